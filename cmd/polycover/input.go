@@ -1,0 +1,75 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/polycover/polycover/format"
+	"github.com/polycover/polycover/mdp"
+)
+
+// modelFlags go with every MODEL. The file's own values are the defaults.
+type modelFlags struct {
+	Discount  *float64 `group:"Model" placeholder:"X" help:"The discount, from 0 to 1."`
+	Start     string   `group:"Model" placeholder:"STATE|FILE|uniform" help:"Where episodes begin."`
+	Minimize  bool     `group:"Model" help:"Treat the rewards as costs."`
+	Terminal  []string `group:"Model" placeholder:"STATE" help:"Next states that have no rows and end the episode."`
+	Normalize bool     `group:"Model" help:"Rescale probabilities that do not sum to 1."`
+	Encoding  string   `group:"Model" placeholder:"NAME" help:"The encoding of text files, such as windows-1252 (default: UTF-8)."`
+}
+
+func (f *modelFlags) options() format.Options {
+	return format.Options{Encoding: f.Encoding, Normalize: f.Normalize, Terminal: f.Terminal}
+}
+
+// loadModel reads a model, applies the flags and shows its notes.
+func (f *modelFlags) loadModel(c *console, source string) (*mdp.Model, error) {
+	c.inputs = append(c.inputs, source)
+	m, err := format.LoadModel(c.ctx, source, f.options())
+	if err == nil && f.Discount != nil {
+		m, err = m.WithDiscount(*f.Discount)
+	}
+	if err == nil && f.Start != "" {
+		m, err = f.withStart(c, m)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.note(m.Notes()...)
+	return m.WithMinimize(m.Minimize() || f.Minimize), nil
+}
+
+// withStart takes --start as a state if it names one, so ./NAME always means a file.
+func (f *modelFlags) withStart(c *console, m *mdp.Model) (*mdp.Model, error) {
+	_, isState := m.States().Index(f.Start)
+	_, noFile := os.Stat(f.Start)
+	switch extension := format.Extension(f.Start); {
+	case isState:
+	case strings.EqualFold(f.Start, "uniform"):
+		return m.WithUniformStart(), nil
+	case noFile == nil || extension == ".csv" || extension == ".json":
+		c.inputs = append(c.inputs, f.Start)
+		return format.LoadStart(c.ctx, f.Start, m, f.options())
+	}
+	return m.WithStartState(f.Start)
+}
+
+// orUniformStart is for commands whose answer is useful from any start.
+func orUniformStart(c *console, m *mdp.Model) *mdp.Model {
+	if m.Start() != nil {
+		return m
+	}
+	c.note("the model has no start, so every state is taken as equally likely; --start gives another")
+	return m.WithUniformStart()
+}
+
+// loadPolicies reads POLICIES, which is a file or the word uniform.
+func (f *modelFlags) loadPolicies(c *console, source string, m *mdp.Model) ([]*mdp.Policy, error) {
+	if strings.EqualFold(source, "uniform") {
+		return []*mdp.Policy{mdp.UniformPolicy(m)}, nil
+	}
+	c.inputs = append(c.inputs, source)
+	policies, err := format.LoadPolicies(c.ctx, source, m, f.options())
+	c.note(policies.Notes...)
+	return policies.List, err
+}

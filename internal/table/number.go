@@ -1,0 +1,223 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// marks records what a file has shown about its decimal mark.
+type marks struct {
+	point, comma bool
+	// doubtful is the first number whose reading rests on that evidence.
+	doubtful     string
+	doubtfulLine int
+}
+
+// A reading is one way to understand a written number.
+type reading struct {
+	value    float64
+	rounding float64 // half a unit of the last decimal written; 0 for integers and fractions
+	mark     byte    // the decimal mark that this reading implies, or 0
+	ok       bool
+}
+
+// Number reads a finite number.
+func (r *Reader) Number(column int) float64 { return r.number(column).value }
+
+// Probability reads a number that is not negative. It also returns how far
+// rounding to the digits written may have moved it.
+func (r *Reader) Probability(column int) (probability, rounding float64) {
+	n := r.number(column)
+	if n.value < 0 {
+		r.Fail(fmt.Errorf("%s %v is negative", r.columns[column].Name, n.value))
+	}
+	return n.value, n.rounding
+}
+
+func (r *Reader) number(column int) reading {
+	cell := r.cells[r.position[column]]
+	n, other := readings(cell, r.columns[column].Kind)
+	switch {
+	case !n.ok && cell == "":
+		r.Fail(fmt.Errorf("the %s is empty", r.columns[column].Name))
+	case !n.ok:
+		r.Fail(fmt.Errorf("%s %.40q is not a finite number", r.columns[column].Name, cell))
+	case other.ok:
+		if r.marks.doubtful == "" {
+			r.marks.doubtful, r.marks.doubtfulLine = strings.Clone(cell), r.line
+			r.settleMark(cell)
+		}
+		if r.marks.comma {
+			n = other
+		}
+	default:
+		r.marks.see(n.mark)
+	}
+	if r.marks.doubtful != "" && r.marks.point == r.marks.comma && r.err == nil {
+		r.err = &Error{r.marks.doubtfulLine, twoWays(r.marks.doubtful)}
+	}
+	return n
+}
+
+func (m *marks) see(mark byte) {
+	m.point = m.point || mark == '.'
+	m.comma = m.comma || mark == ','
+}
+
+func twoWays(cell string) error {
+	point, comma := readings(cell, Number)
+	small, large := point.value, comma.value
+	if math.Abs(small) > math.Abs(large) {
+		small, large = large, small
+	}
+	return fmt.Errorf("%q could mean %v or %v, and the other numbers do not settle it: write %s0 or %v",
+		cell, small, large, cell, large)
+}
+
+// settleMark reads ahead until some number shows the file's decimal mark.
+func (r *Reader) settleMark(doubtful string) {
+	if r.scanner.separator == ',' && !r.marks.comma && !strings.Contains(doubtful, ",") {
+		r.marks.point = true
+	}
+	ahead, cells := r.scanner, append([]string(nil), r.cells...)
+	for err := error(nil); err == nil && !r.marks.point && !r.marks.comma && r.ctx.Err() == nil; cells, err = ahead.scan(cells) {
+		for c, at := range r.position {
+			if kind := r.columns[c].Kind; kind != Text && at >= 0 && at < len(cells) {
+				if n, other := readings(cells[at], kind); !other.ok {
+					r.marks.see(n.mark)
+				}
+			}
+		}
+	}
+}
+
+// ParseNumber reads a number outside a table's rows, in any form that a cell may take.
+func ParseNumber(text string, kind Kind) (value, rounding float64, err error) {
+	n, other := readings(trim(text), kind)
+	if !n.ok {
+		return 0, 0, fmt.Errorf("%.40q is not a finite number", text)
+	} else if other.ok {
+		return 0, 0, twoWays(text)
+	}
+	return n.value, n.rounding, nil
+}
+
+// readings returns a cell's meaning. If it has two, as 1,000 does, the first
+// takes the point for the decimal mark and the second the comma.
+func readings(cell string, kind Kind) (first, second reading) {
+	if n := readPlain(cell); n.ok {
+		return n, reading{}
+	}
+	point, comma := readStyled(cell, '.'), readStyled(cell, ',')
+	switch {
+	case !point.ok:
+		return comma, reading{}
+	case !comma.ok:
+		return point, reading{}
+	case point.value == comma.value:
+		point.mark = 0
+		return point, reading{}
+	case kind == Probability && comma.value > point.value && comma.value > 1:
+		return point, reading{}
+	case kind == Probability && point.value > 1:
+		return comma, reading{}
+	}
+	return point, comma
+}
+
+// readPlain is the fast path, for numbers such as -12, 0.25 and 0,25 that have one meaning.
+func readPlain(cell string) reading {
+	digits := strings.TrimPrefix(cell, "-")
+	var mantissa uint64
+	markAt := -1
+	for i := 0; i < len(digits); i++ {
+		if c := digits[i]; c-'0' < 10 {
+			mantissa = mantissa*10 + uint64(c-'0')
+		} else if (c == '.' || c == ',') && markAt < 0 {
+			markAt = i
+		} else {
+			return reading{}
+		}
+	}
+	n, decimals := reading{ok: true}, 0
+	if markAt >= 0 {
+		decimals = len(digits) - markAt - 1
+		n.mark, n.rounding = digits[markAt], math.Pow10(-decimals)/2
+	}
+	if digits == "" || markAt >= 0 && (decimals == 0 || decimals == 3 && markAt > 0 && markAt <= 3 && digits[0] != '0') {
+		return reading{}
+	}
+	if len(digits) > 15 {
+		var err error
+		n.value, err = strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+		n.ok = err == nil
+		return n
+	}
+	// Both operands are exact, so the quotient is correctly rounded.
+	if n.value = float64(mantissa) / math.Pow10(decimals); len(digits) < len(cell) {
+		n.value = -n.value
+	}
+	return n
+}
+
+var (
+	groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}([.,' ]\d{3})+$`)
+	typography    = strings.NewReplacer("\u2212", "-", "\u2013", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2019", "'")
+)
+
+// readStyled reads fractions, percentages, exponents and grouped digits under one decimal mark.
+func readStyled(cell string, mark byte) reading {
+	if strings.ContainsFunc(cell, func(c rune) bool { return c > 127 }) {
+		cell = typography.Replace(cell)
+	}
+	if top, bottom, isFraction := strings.Cut(cell, "/"); isFraction {
+		a, b := readDecimal(trim(top), mark), readDecimal(trim(bottom), mark)
+		value := a.value / b.value
+		return reading{value: value, mark: max(a.mark, b.mark), ok: a.ok && b.ok && value-value == 0}
+	}
+	return readDecimal(cell, mark)
+}
+
+func readDecimal(cell string, mark byte) reading {
+	var n reading
+	exponent := 0
+	if rest, isPercent := strings.CutSuffix(cell, "%"); isPercent {
+		cell, exponent = trim(rest), -2
+	}
+	if at := strings.IndexAny(cell, "eE"); at >= 0 {
+		power, err := strconv.ParseInt(cell[at+1:], 10, 16)
+		if err != nil || strings.IndexByte(cell, '.'+','-mark) >= 0 { // Nobody groups digits before an exponent.
+			return reading{}
+		}
+		cell, exponent = cell[:at], exponent+int(power)
+	}
+	sign := ""
+	if cell != "" && (cell[0] == '-' || cell[0] == '+') {
+		sign, cell = cell[:1], cell[1:]
+	}
+	whole, decimals, hasMark := strings.Cut(cell, string(rune(mark)))
+	if hasMark || strings.ContainsAny(whole, ".,") {
+		n.mark = mark
+	}
+	if !allDigits(whole) && groupedDigits.MatchString(whole) {
+		whole = strings.ReplaceAll(whole, whole[len(whole)-4:len(whole)-3], "")
+	}
+	if !allDigits(whole) || !allDigits(decimals) || whole+decimals == "" {
+		return reading{}
+	}
+	if places := len(decimals) - exponent; places > 0 {
+		n.rounding = math.Pow10(-places) / 2
+	}
+	var err error
+	n.value, err = strconv.ParseFloat(sign+whole+"."+decimals+"e"+strconv.Itoa(exponent), 64)
+	n.ok = !errors.Is(err, strconv.ErrRange)
+	return n
+}
+
+func allDigits(text string) bool {
+	return !strings.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' })
+}

@@ -1,0 +1,214 @@
+package mdp
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+)
+
+// groupPairs leaves one run for each pair, ordered by state and then action.
+// Input that is already so is not copied.
+func (b *Builder) groupPairs(states int) {
+	grouped := true
+	for i := 1; i < len(b.runs) && grouped; i++ {
+		before, r := &b.runs[i-1], &b.runs[i]
+		grouped = before.state < r.state || before.state == r.state && before.action < r.action
+	}
+	if grouped {
+		return
+	}
+	sorted := Builder{next: make([]int32, 0, len(b.next)), weight: make([]float64, 0, len(b.next))}
+	if b.rewards != nil {
+		sorted.rewards = make([]float64, 0, len(b.next))
+	}
+	for _, i := range b.runOrder(states) {
+		r := b.runs[i]
+		first, end := r.first, b.runEnd(int(i))
+		if n := len(sorted.runs); n == 0 || sorted.runs[n-1].state != r.state || sorted.runs[n-1].action != r.action {
+			r.first = int32(len(sorted.next))
+			sorted.runs = append(sorted.runs, r)
+		} else {
+			sorted.runs[n-1].rounding += r.rounding
+		}
+		if sorted.rewards == nil && r.reward != sorted.runs[len(sorted.runs)-1].reward {
+			sorted.spreadRewards()
+		}
+		if b.rewards != nil {
+			sorted.rewards = append(sorted.rewards, b.rewards[first:end]...)
+		}
+		for e := first; e < end && b.rewards == nil && sorted.rewards != nil; e++ {
+			sorted.rewards = append(sorted.rewards, r.reward)
+		}
+		sorted.next = append(sorted.next, b.next[first:end]...)
+		sorted.weight = append(sorted.weight, b.weight[first:end]...)
+	}
+	b.runs, b.next, b.weight, b.rewards = sorted.runs, sorted.next, sorted.weight, sorted.rewards
+}
+
+// runOrder sorts the runs by state, by counting, and then by action and position.
+func (b *Builder) runOrder(states int) []int32 {
+	place := make([]int32, states+1)
+	for _, r := range b.runs {
+		place[r.state+1]++
+	}
+	for s := range states {
+		place[s+1] += place[s]
+	}
+	keys := make([]uint64, len(b.runs))
+	for i, r := range b.runs {
+		keys[place[r.state]] = uint64(r.action)<<32 | uint64(i)
+		place[r.state]++
+	}
+	order, first := make([]int32, len(keys)), int32(0)
+	for _, end := range place[:states] {
+		slices.Sort(keys[first:end])
+		first = end
+	}
+	for i, key := range keys {
+		order[i] = int32(uint32(key))
+	}
+	return order
+}
+
+// findTerminal marks the states whose every action, if they have any, stays put with reward 0.
+func (b *Builder) findTerminal(states int) []bool {
+	terminal := slices.Repeat([]bool{true}, states)
+	for i, r := range b.runs {
+		for e := r.first; terminal[r.state] && e < b.runEnd(i); e++ {
+			terminal[r.state] = (b.next[e] == r.state || b.next[e] == ^r.state) && b.reward(r, e) == 0
+		}
+	}
+	return terminal
+}
+
+func (b *Builder) reward(r run, entry int32) float64 {
+	if b.rewards == nil {
+		return r.reward
+	}
+	return b.rewards[entry]
+}
+
+// An outcome is a transition within its row. A complemented next ends the episode.
+type outcome struct {
+	next           int32
+	weight, reward float64
+}
+
+// assemble turns the grouped runs into the model's rows, in place.
+func (b *Builder) assemble(ctx context.Context, m *Model, options Options) error {
+	m.terminal = b.findTerminal(m.NumStates())
+	m.rows = Rows{
+		FirstPair: make([]int32, m.NumStates()+1), Action: make([]int32, len(b.runs)),
+		FirstEntry: make([]int32, len(b.runs)+1), Reward: make([]float64, len(b.runs)),
+		Next: b.next[:0], Weight: b.weight[:0],
+	}
+	m.entryReward = b.rewards[:0]
+	rule := SumRule{Normalize: options.Normalize}
+	var row []outcome
+	var offSum []int32
+	for i, r := range b.runs {
+		if i%(1<<16) == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		row = row[:0]
+		for e, end := r.first, b.runEnd(i); e < end; e++ {
+			next := b.next[e]
+			if next >= 0 && m.terminal[next] {
+				next = ^next
+			}
+			row = append(row, outcome{next, b.weight[e], b.reward(r, e)})
+		}
+		row = mergeRepeats(row)
+		sum := m.appendRow(i, row)
+		if err := rule.Check(sum, float64(r.rounding)); err != nil {
+			return atLine(int(r.line), pairError(m.states.Name(int(r.state)), m.actions.Name(int(r.action)), err))
+		}
+		if math.Abs(sum-1) > float64(len(row))*0x1p-52 {
+			offSum = append(offSum, int32(i))
+		}
+		m.rows.FirstPair[r.state+1]++
+		m.rows.Action[i] = r.action
+	}
+	for s := range m.NumStates() {
+		m.rows.FirstPair[s+1] += m.rows.FirstPair[s]
+	}
+	m.notes = append(m.notes, rule.Notes("the transition probabilities")...)
+	return m.rescale(offSum)
+}
+
+// mergeRepeats sorts a row, ends last, and adds up repeats in an order that
+// does not depend on the order of the input.
+func mergeRepeats(row []outcome) []outcome {
+	rising := true
+	for e := 1; e < len(row) && rising; e++ {
+		rising = uint32(row[e-1].next) < uint32(row[e].next)
+	}
+	if rising {
+		return row
+	}
+	slices.SortFunc(row, func(a, b outcome) int {
+		if a.next != b.next {
+			return cmp.Compare(uint32(a.next), uint32(b.next))
+		}
+		return cmp.Or(cmp.Compare(a.weight, b.weight), cmp.Compare(a.reward, b.reward))
+	})
+	merged := row[:1]
+	for _, o := range row[1:] {
+		last := &merged[len(merged)-1]
+		if o.next != last.next {
+			merged = append(merged, o)
+			continue
+		}
+		total := last.weight + o.weight
+		if o.reward != last.reward {
+			last.reward = last.reward*(last.weight/total) + o.reward*(o.weight/total)
+		}
+		last.weight = total
+	}
+	return merged
+}
+
+// appendRow stores a pair's entries and expected reward, and returns the sum of its weights.
+func (m *Model) appendRow(pair int, row []outcome) (sum float64) {
+	rows := &m.rows
+	largest, varies := 0.0, false
+	for _, o := range row {
+		if o.next < 0 {
+			m.endings = append(m.endings, ending{int32(len(rows.Next)), ^o.next})
+			o.next = int32(m.End())
+		}
+		rows.Next, rows.Weight = append(rows.Next, o.next), append(rows.Weight, o.weight)
+		if m.entryReward != nil {
+			m.entryReward = append(m.entryReward, o.reward)
+		}
+		sum += o.weight
+		varies = varies || o.reward != row[0].reward
+	}
+	rows.FirstEntry[pair+1] = int32(len(rows.Next))
+	if varies {
+		for _, o := range row {
+			rows.Reward[pair] += o.weight / sum * o.reward
+			largest += o.weight / sum * math.Abs(o.reward)
+		}
+		m.rewardError = max(m.rewardError, float64(len(row)+1)*0x1p-51*largest)
+	} else if len(row) > 0 {
+		rows.Reward[pair] = row[0].reward
+	}
+	return sum
+}
+
+// rescale fills in Probability. It shares Weight's memory unless some pair's sum is off.
+func (m *Model) rescale(offSum []int32) error {
+	m.rows.Probability = m.rows.Weight
+	if len(offSum) > 0 {
+		m.rows.Probability = slices.Clone(m.rows.Weight)
+	}
+	for _, pair := range offSum {
+		first, end := m.Entries(int(pair))
+		if err := divideBySum(m.rows.Probability[first:end], m.rows.Weight[first:end]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,242 @@
+package mdp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Limits on a model's size.
+const (
+	MaxStates      = 100_000_000
+	MaxTransitions = 500_000_000
+)
+
+// ErrTooLarge marks input that is past a stated limit.
+var ErrTooLarge = errors.New("too large")
+
+// A Transition is one outcome of an action. State, Action and Next are ids from a Builder.
+type Transition struct {
+	State, Action, Next int
+	Probability, Reward float64
+	// Terminated pays the reward and then ends the episode.
+	Terminated bool
+	// Rounding is how far writing Probability in few digits may have moved it.
+	Rounding float64
+	// Line, if not 0, is where the transition stands in its file.
+	Line int
+}
+
+// A LineError is a fault in a transition that has a Line.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+func (e *LineError) Unwrap() error { return e.Err }
+
+func atLine(line int, err error) error {
+	if line == 0 {
+		return err
+	}
+	return &LineError{line, err}
+}
+
+// Options say how to build a model. The zero value is strict.
+type Options struct {
+	// Normalize accepts probabilities with any positive sum, and rescales them.
+	Normalize bool
+	// NoRewards marks a model of dynamics alone.
+	NoRewards bool
+	// Terminal names next states that have no rows and end the episode.
+	Terminal []string
+}
+
+// A Builder collects transitions in any order. Repeated ones add their
+// probabilities and weight their rewards by them.
+type Builder struct {
+	declaredStates, declaredActions *Names
+	states, actions                 interner
+	enteredOn                       []int32 // by state id: 1 + the line of the first transition that goes on from it
+
+	runs    []run
+	next    []int32 // a state id, complemented if terminated
+	weight  []float64
+	rewards []float64 // nil while every run has one reward
+	err     error
+}
+
+// A run is a stretch of transitions of one pair.
+type run struct {
+	state, action, first, line int32
+	reward                     float64
+	rounding                   float32
+}
+
+// NewBuilder returns a builder that learns its names from State and Action.
+// Names that are all whole numbers are put in rising order; others keep the
+// order of their first rows.
+func NewBuilder() *Builder { return new(Builder) }
+
+// NewIndexedBuilder returns a builder whose ids are indices into the given
+// names. A state that gets no transitions is terminal.
+func NewIndexedBuilder(states, actions *Names) *Builder {
+	b := &Builder{declaredStates: states, declaredActions: actions}
+	if states.Len() > MaxStates || actions.Len() > MaxStates {
+		b.err = fmt.Errorf("%w: a model may have %d states and as many actions", ErrTooLarge, MaxStates)
+	}
+	return b
+}
+
+// State returns the id of a state's name. It is for a builder from NewBuilder.
+func (b *Builder) State(name string) int { return b.states.id(name) }
+
+// Action returns the id of an action's name. It is for a builder from NewBuilder.
+func (b *Builder) Action(name string) int { return b.actions.id(name) }
+
+// Grow makes room for more pairs and transitions, which saves memory on large models.
+func (b *Builder) Grow(pairs, transitions int) {
+	b.runs = slices.Grow(b.runs, min(pairs, MaxTransitions))
+	b.next = slices.Grow(b.next, min(transitions, MaxTransitions))
+	b.weight = slices.Grow(b.weight, min(transitions, MaxTransitions))
+}
+
+// Add adds a transition. The first fault is kept for Err and Build.
+func (b *Builder) Add(t Transition) {
+	if b.err != nil {
+		return
+	}
+	if err := b.check(&t); err != nil {
+		b.err = atLine(t.Line, err)
+		return
+	}
+	if n := len(b.runs); n == 0 || b.runs[n-1].state != int32(t.State) || b.runs[n-1].action != int32(t.Action) {
+		b.runs = append(b.runs, run{state: int32(t.State), action: int32(t.Action), first: int32(len(b.next)), line: int32(t.Line), reward: t.Reward})
+	}
+	current := &b.runs[len(b.runs)-1]
+	if t.Probability == 0 {
+		return
+	}
+	current.rounding += float32(t.Rounding * (1 + 1e-4)) // The margin outweighs float32's rounding.
+	if int(current.first) == len(b.next) {
+		current.reward = t.Reward
+	} else if t.Reward != current.reward && b.rewards == nil {
+		b.spreadRewards()
+	}
+	if b.rewards != nil {
+		b.rewards = append(b.rewards, t.Reward)
+	}
+	next := int32(t.Next)
+	if t.Terminated {
+		next = ^next
+	} else if b.declaredStates == nil {
+		b.noteEntered(t.Next, t.Line)
+	}
+	b.next, b.weight = append(b.next, next), append(b.weight, t.Probability)
+}
+
+func (b *Builder) noteEntered(state, line int) {
+	for state >= len(b.enteredOn) {
+		b.enteredOn = append(b.enteredOn, 0)
+	}
+	if b.enteredOn[state] == 0 {
+		b.enteredOn[state] = int32(line) + 1
+	}
+}
+
+// Err returns the first fault that Add met, so that a reader can stop early.
+func (b *Builder) Err() error { return b.err }
+
+func (b *Builder) check(t *Transition) error {
+	states, actions := len(b.states.names), len(b.actions.names)
+	if b.declaredStates != nil {
+		states, actions = b.declaredStates.Len(), b.declaredActions.Len()
+	}
+	switch {
+	case uint(t.State) >= uint(states):
+		return fmt.Errorf("state %d is out of range: there are %d states", t.State, states)
+	case uint(t.Next) >= uint(states):
+		return fmt.Errorf("next state %d is out of range: there are %d states", t.Next, states)
+	case uint(t.Action) >= uint(actions):
+		return fmt.Errorf("action %d is out of range: there are %d actions", t.Action, actions)
+	case max(len(b.next), len(b.runs)) >= MaxTransitions || states > MaxStates:
+		return fmt.Errorf("%w: a model may have %d states and %d transitions", ErrTooLarge, MaxStates, MaxTransitions)
+	case !(t.Probability >= 0 && t.Probability <= math.MaxFloat64):
+		return b.pairError(t.State, t.Action, checkProbability(t.Probability))
+	case t.Reward-t.Reward != 0:
+		return b.pairError(t.State, t.Action, fmt.Errorf("reward %v is not finite", t.Reward))
+	}
+	return nil
+}
+
+func (b *Builder) pairError(state, action int, err error) error {
+	if b.declaredStates != nil {
+		return pairError(b.declaredStates.Name(state), b.declaredActions.Name(action), err)
+	}
+	return pairError(b.states.names[state], b.actions.names[action], err)
+}
+
+func pairError(state, action string, err error) error {
+	return fmt.Errorf("state %q, action %q: %w", state, action, err)
+}
+
+// spreadRewards gives every transition so far a reward of its own.
+func (b *Builder) spreadRewards() {
+	b.rewards = make([]float64, len(b.next), cap(b.next))
+	for i, r := range b.runs {
+		for e := r.first; e < b.runEnd(i); e++ {
+			b.rewards[e] = r.reward
+		}
+	}
+}
+
+func (b *Builder) runEnd(i int) int32 {
+	if i+1 < len(b.runs) {
+		return b.runs[i+1].first
+	}
+	return int32(len(b.next))
+}
+
+// Build validates the model. It takes over the builder's memory and leaves it empty.
+func (b *Builder) Build(ctx context.Context, options Options) (*Model, error) {
+	defer func() { *b = Builder{} }()
+	if b.err != nil {
+		return nil, b.err
+	}
+	if len(b.runs) == 0 {
+		return nil, errors.New("the model has no transitions")
+	}
+	m := &Model{states: b.declaredStates, actions: b.declaredActions, hasRewards: !options.NoRewards}
+	if m.states == nil {
+		if err := b.resolveNames(m, options.Terminal); err != nil {
+			return nil, err
+		}
+	}
+	b.groupPairs(m.NumStates())
+	if err := b.assemble(ctx, m, options); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// A Row is a transition given by names, like a row of a model table.
+type Row struct {
+	State, Action, Next string
+	Probability, Reward float64
+	Terminated          bool
+}
+
+// FromRows builds a model from its transitions.
+func FromRows(ctx context.Context, rows []Row, options Options) (*Model, error) {
+	b := NewBuilder()
+	for _, row := range rows {
+		b.Add(Transition{
+			State: b.State(row.State), Action: b.Action(row.Action), Next: b.State(row.Next),
+			Probability: row.Probability, Reward: row.Reward, Terminated: row.Terminated,
+		})
+	}
+	return b.Build(ctx, options)
+}

@@ -1,0 +1,122 @@
+package mdp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ErrNoRows marks a next state that has no rows and is not known to end the episode.
+var ErrNoRows = errors.New("has no rows of its own")
+
+// resolveNames settles which names are states, and turns ids into indices.
+func (b *Builder) resolveNames(m *Model, terminal []string) error {
+	var names []string
+	listed := make([]bool, len(b.states.names))
+	for _, r := range b.runs {
+		if b.states.names[r.state] == "" || b.actions.names[r.action] == "" {
+			return atLine(int(r.line), errors.New("a state or action has an empty name"))
+		}
+		if !listed[r.state] {
+			names, listed[r.state] = append(names, b.states.names[r.state]), true
+		}
+	}
+	names, err := b.addTerminal(names, listed, terminal)
+	if err != nil {
+		return err
+	}
+	m.states, m.actions = inUsualOrder(names), inUsualOrder(slices.Clone(b.actions.names))
+
+	stateIndex, err := b.stateIndices(m)
+	if err != nil {
+		return err
+	}
+	actionIndex := make([]int32, len(b.actions.names))
+	for id, name := range b.actions.names {
+		index, _ := m.actions.Index(name)
+		actionIndex[id] = int32(index)
+	}
+	for i := range b.runs {
+		r := &b.runs[i]
+		r.state, r.action = stateIndex[r.state], actionIndex[r.action]
+	}
+	for e, next := range b.next {
+		if next >= 0 {
+			b.next[e] = stateIndex[next]
+		} else {
+			b.next[e] = ^stateIndex[^next]
+		}
+	}
+	return nil
+}
+
+// addTerminal adds the names declared terminal, as the transitions spell them.
+func (b *Builder) addTerminal(names []string, hasRows []bool, terminal []string) ([]string, error) {
+	added := map[string]bool{}
+	for _, name := range terminal {
+		key := looseKey(name)
+		id := slices.Index(b.states.names, strings.TrimSpace(name))
+		if id < 0 {
+			id = slices.IndexFunc(b.states.names, func(used string) bool { return looseKey(used) == key })
+		}
+		switch {
+		case id < 0 || key == "":
+			return nil, fmt.Errorf("no transition leads to the terminal state %q; %s", name, distinctNames(b.states.names).Hint(name))
+		case hasRows[id]:
+			return nil, fmt.Errorf("the terminal state %q has rows of its own; remove them, or mark the rows that lead to it terminated", name)
+		case !added[key]:
+			names, added[key] = append(names, b.states.names[id]), true
+		}
+	}
+	return names, nil
+}
+
+// stateIndices maps each id to a state or, if only terminated transitions lead
+// to it, to an end label.
+func (b *Builder) stateIndices(m *Model) ([]int32, error) {
+	indices := make([]int32, len(b.states.names))
+	for id, name := range b.states.names {
+		index, ok := m.states.Index(name)
+		switch {
+		case ok && m.states.Name(index) != name && len(m.notes) == 0:
+			m.notes = append(m.notes, fmt.Sprintf("matched next states that differ from a state only in case or number form, such as %q to %q",
+				name, m.states.Name(index)))
+		case ok:
+		case id < len(b.enteredOn) && b.enteredOn[id] > 0 && name == "":
+			return nil, atLine(int(b.enteredOn[id])-1, errors.New("the next state is empty, and the row is not terminated"))
+		case id < len(b.enteredOn) && b.enteredOn[id] > 0:
+			return nil, atLine(int(b.enteredOn[id])-1, fmt.Errorf("next state %q %w; %s", name, ErrNoRows, m.states.Hint(name)))
+		default:
+			index = m.NumStates() + len(m.endLabels)
+			m.endLabels = append(m.endLabels, name)
+		}
+		indices[id] = int32(index)
+	}
+	return indices, nil
+}
+
+// inUsualOrder sorts names that are all whole numbers, and keeps others as they are.
+func inUsualOrder(names []string) *Names {
+	type numbered struct {
+		number int64
+		name   string
+	}
+	list := make([]numbered, len(names))
+	for i, name := range names {
+		number, err := strconv.ParseInt(name, 10, 64)
+		if err != nil {
+			return distinctNames(names)
+		}
+		list[i] = numbered{number, name}
+	}
+	slices.SortFunc(list, func(a, b numbered) int {
+		return cmp.Or(cmp.Compare(a.number, b.number), strings.Compare(a.name, b.name))
+	})
+	for i := range list {
+		names[i] = list[i].name
+	}
+	return distinctNames(names)
+}
