@@ -4,13 +4,20 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 
+	"github.com/polycover/polycover/builtin"
 	"github.com/polycover/polycover/mdp"
 )
 
 // LoadModel reads a model in the format that its extension names. A file with
-// any other extension is read as a table.
+// any other extension is read as a table, and builtin:NAME[,key=value…] is a
+// model of package builtin.
 func LoadModel(ctx context.Context, path string, options Options) (*mdp.Model, error) {
+	if prefix, description, _ := strings.Cut(path, ":"); strings.EqualFold(prefix, "builtin") {
+		m, err := builtin.Load(ctx, description)
+		return m, inFile(path, err)
+	}
 	read := ReadModelTable
 	switch Extension(path) {
 	case ".json":

@@ -99,9 +99,9 @@ func (b *Builder) Action(name string) int { return b.actions.id(name) }
 
 // Grow makes room for more pairs and transitions, which saves memory on large models.
 func (b *Builder) Grow(pairs, transitions int) {
-	b.runs = slices.Grow(b.runs, min(pairs, MaxTransitions))
-	b.next = slices.Grow(b.next, min(transitions, MaxTransitions))
-	b.weight = slices.Grow(b.weight, min(transitions, MaxTransitions))
+	b.runs = slices.Grow(b.runs, min(max(pairs, 0), MaxTransitions))
+	b.next = slices.Grow(b.next, min(max(transitions, 0), MaxTransitions))
+	b.weight = slices.Grow(b.weight, min(max(transitions, 0), MaxTransitions))
 }
 
 // Add adds a transition. The first fault is kept for Err and Build.

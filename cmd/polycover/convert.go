@@ -1,3 +1,5 @@
 package main
 
-type fileCommands struct{}
+type fileCommands struct {
+	Models modelsCommand `cmd:"" help:"List the built-in models and their parameters."`
+}
