@@ -9,6 +9,7 @@ package format
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -34,6 +35,14 @@ type Options struct {
 	Normalize bool
 	// Terminal names next states that have no rows and end the episode.
 	Terminal []string
+	// Rewards is the path of a table of state, action and reward, for a model table that has none.
+	Rewards string
+	// Outcome chooses a model from a table with an idoutcome column: an id, or "mean".
+	Outcome string
+	// Arrays names the arrays of a .npz file by their roles, as in {"P": "tx_mat"}.
+	Arrays map[string]string
+	// Layout is the order of P's axes in a .npz file: "ass" or "sas".
+	Layout string
 }
 
 // An Error is a fault in a file. Line is 0 if no one line is at fault.
@@ -114,4 +123,27 @@ func loadText[T any](path string, options Options, read func(io.Reader) (T, erro
 		}
 		return result, err
 	})
+}
+
+// maxWhole is the size of the largest JSON or Cassandra file.
+const maxWhole = 1 << 30
+
+// readWhole reads the text of a format that is not streamed.
+func readWhole(text io.Reader) ([]byte, error) {
+	var all bytes.Buffer
+	for all.Len() <= maxWhole {
+		copied, err := io.CopyN(&all, text, 1<<20)
+		switch {
+		case bytes.IndexByte(all.Bytes()[all.Len()-int(copied):], 0) >= 0:
+			return nil, table.ErrNotText
+		case err == nil:
+		case !errors.Is(err, io.EOF):
+			return nil, &table.Error{Line: 1 + bytes.Count(all.Bytes(), []byte("\n")), Err: err}
+		case len(bytes.TrimSpace(all.Bytes())) == 0:
+			return nil, errors.New("the file is empty")
+		default:
+			return all.Bytes(), nil
+		}
+	}
+	return nil, fmt.Errorf("%w: a file of this format may hold 1 GiB; use a table for more", mdp.ErrTooLarge)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/polycover/polycover/internal/table"
 	"github.com/polycover/polycover/mdp"
@@ -16,7 +17,7 @@ var errOutcome = errors.New("expected [probability, next_state, reward, terminat
 // action to a list of [probability, next_state, reward, terminated].
 func ReadGymnasium(ctx context.Context, text io.Reader, options Options) (*mdp.Model, error) {
 	b := mdp.NewBuilder()
-	terminal := options.Terminal
+	terminal := slices.Clone(options.Terminal)
 	err := readJSON(ctx, text, func(j *jsonReader) error {
 		return j.members(func(state string) error {
 			actions := 0
@@ -29,7 +30,7 @@ func ReadGymnasium(ctx context.Context, text io.Reader, options Options) (*mdp.M
 			})
 			if actions == 0 && err == nil {
 				b.State(state)
-				terminal = append(terminal[:len(terminal):len(terminal)], state)
+				terminal = append(terminal, state)
 			}
 			return err
 		})

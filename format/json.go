@@ -13,9 +13,6 @@ import (
 	"github.com/polycover/polycover/internal/table"
 )
 
-// maxJSON is the size of the largest JSON file that is read.
-const maxJSON = 1 << 30
-
 // A jsonReader walks a document token by token, which shows repeated keys and
 // keeps track of the line.
 type jsonReader struct {
@@ -28,16 +25,9 @@ type jsonReader struct {
 
 // readJSON calls read on a whole document, and gives any error its line.
 func readJSON(ctx context.Context, text io.Reader, read func(*jsonReader) error) error {
-	all, err := io.ReadAll(io.LimitReader(text, maxJSON+1))
-	switch {
-	case err != nil:
+	all, err := readWhole(text)
+	if err != nil {
 		return err
-	case len(all) > maxJSON:
-		return errors.New("a JSON file may hold 1 GiB; use a table for more")
-	case len(bytes.TrimSpace(all)) == 0:
-		return errors.New("the file is empty")
-	case bytes.IndexByte(all, 0) >= 0:
-		return table.ErrNotText
 	}
 	j := &jsonReader{ctx: ctx, text: all, decoder: json.NewDecoder(bytes.NewReader(all)), lines: 1}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(all, new(json.RawMessage))); ok {
@@ -111,10 +101,12 @@ func (j *jsonReader) number(what string, kind table.Kind) (value, rounding float
 	if err != nil {
 		return 0, 0, err
 	}
-	if !quoted && !strings.ContainsAny(text, "eE") && strings.Contains(text, ".") {
-		text += "e0" // In JSON, 1.000 has one meaning.
+	if quoted {
+		value, rounding, err = table.ParseNumber(text, kind)
+	} else {
+		value, rounding, err = table.ParseDecimal(text)
 	}
-	if value, rounding, err = table.ParseNumber(text, kind); err != nil {
+	if err != nil {
 		return 0, 0, fmt.Errorf("%s %w", what, err)
 	}
 	return value, rounding, nil

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/polycover/polycover/internal/table"
@@ -35,6 +37,7 @@ const (
 	modelReward
 	modelCost
 	modelTerminated
+	modelOutcome
 )
 
 var modelColumns = []table.Column{
@@ -47,6 +50,7 @@ var modelColumns = []table.Column{
 	modelReward:      {Name: "reward", Kind: table.Number, Aliases: []string{"r", "rewards", "payoff"}},
 	modelCost:        {Name: "cost", Kind: table.Number, Aliases: []string{"costs"}},
 	modelTerminated:  {Name: "terminated", Aliases: []string{"done", "terminal", "is_terminal", "terminates"}},
+	modelOutcome:     {Name: "idoutcome", Aliases: []string{"outcome_id"}},
 }
 
 // ReadModelTable reads rows of state, action, next_state, probability and,
@@ -57,35 +61,86 @@ func ReadModelTable(ctx context.Context, text io.Reader, options Options) (*mdp.
 	if err != nil {
 		return nil, err
 	}
-	payoff := modelReward
-	if rows.Has(modelCost) {
-		if payoff = modelCost; rows.Has(modelReward) {
-			return nil, &table.Error{Line: rows.Line(), Err: errors.New("the table has both a reward and a cost column; keep one")}
+	b, payoff := mdp.NewBuilder(), payoffColumn(rows)
+	if err := applyEarlySettings(b, rows.Settings, &options); err != nil {
+		return nil, err
+	}
+	build := mdp.Options{Normalize: options.Normalize, Terminal: options.Terminal, NoRewards: !rows.Has(payoff)}
+	rewards := rewardFile{ctx: ctx, options: options}
+	if options.Rewards != "" {
+		if build.Rewards, build.NoRewards = rewards.load, false; rows.Has(payoff) {
+			rows.Fail(fmt.Errorf("the table has rewards of its own, so it cannot take those of %s", options.Rewards))
 		}
 	}
-	b := mdp.NewBuilder()
-	for b.Err() == nil && rows.Next() {
-		t := mdp.Transition{
-			State: b.State(rows.Name(modelState)), Action: b.Action(rows.Name(modelAction)), Next: b.State(rows.Text(modelNext)),
-			Terminated: rows.Has(modelTerminated) && rows.Bool(modelTerminated), Line: rows.Line(),
-		}
-		t.Probability, t.Rounding = rows.Probability(modelProbability)
-		if rows.Has(payoff) {
-			t.Reward = rows.Number(payoff)
-		}
-		b.Add(t)
+	var notes []string
+	switch {
+	case rows.Has(modelOutcome):
+		notes, err = readOutcome(rows, b, options)
+	case options.Outcome != "":
+		err = errors.New("an outcome was chosen, but the table has no idoutcome column")
+	default:
+		err = readTransitions(rows, b)
 	}
-	if rows.Err() != nil {
-		return nil, rows.Err()
+	if err != nil {
+		return nil, err
 	}
-	m, err := b.Build(ctx, mdp.Options{Normalize: options.Normalize, Terminal: options.Terminal, NoRewards: !rows.Has(payoff)})
+	m, err := b.Build(ctx, build)
 	if err != nil {
 		return nil, err
 	}
 	if len(rows.Ignored) > 0 {
-		m = m.WithNotes(fmt.Sprintf("ignored the model's columns %q", rows.Ignored))
+		notes = append(notes, fmt.Sprintf("ignored the model's columns %q", rows.Ignored))
 	}
-	return applySettings(m.WithMinimize(payoff == modelCost), rows.Settings, options)
+	m = m.WithNotes(append(notes, rewards.notes...)...).WithMinimize(payoff == modelCost || rewards.areCosts)
+	return applySettings(m, rows.Settings, options)
+}
+
+func readTransitions(rows *table.Reader, b *mdp.Builder) error {
+	for b.Err() == nil && rows.Next() {
+		b.Add(transitionOf(rows, b))
+	}
+	return rows.Err()
+}
+
+func transitionOf(rows *table.Reader, b *mdp.Builder) mdp.Transition {
+	t := mdp.Transition{
+		State: b.State(rows.Name(modelState)), Action: b.Action(rows.Name(modelAction)), Next: b.State(rows.Text(modelNext)),
+		Terminated: rows.Has(modelTerminated) && rows.Bool(modelTerminated), Line: rows.Line(),
+	}
+	t.Probability, t.Rounding = rows.Probability(modelProbability)
+	if rows.Has(modelReward) {
+		t.Reward = rows.Number(modelReward)
+	} else if rows.Has(modelCost) {
+		t.Reward = rows.Number(modelCost)
+	}
+	return t
+}
+
+// applyEarlySettings reads what bears on the rows: "# normalize: true",
+// "# terminal: NAME" for a state with no rows, and "# action name: NAME" for the actions' order.
+func applyEarlySettings(b *mdp.Builder, settings []table.Setting, options *Options) error {
+	options.Terminal = slices.Clone(options.Terminal)
+	for _, setting := range settings {
+		name := setting.Value
+		if unquoted, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+			name = unquoted
+		}
+		switch {
+		case name == "":
+		case setting.Key == "normalize":
+			on, err := table.ParseBool(name)
+			if err != nil {
+				return &table.Error{Line: setting.Line, Err: fmt.Errorf("normalize: %w", err)}
+			}
+			options.Normalize = options.Normalize || on
+		case setting.Key == "terminal":
+			b.State(name)
+			options.Terminal = append(options.Terminal, name)
+		case setting.Key == "actionname":
+			b.Action(name)
+		}
+	}
+	return nil
 }
 
 // applySettings reads "# discount: 0.9", and "# start: low", "# start: uniform"
@@ -122,6 +177,14 @@ func withWrittenDiscount(m *mdp.Model, text string) (*mdp.Model, error) {
 }
 
 func (s *start) addSetting(value string) error {
+	if quoted, err := strconv.QuotedPrefix(value); err == nil && value[0] == '"' {
+		name, _ := strconv.Unquote(quoted) // QuotedPrefix has checked it.
+		if share, ok := strings.CutPrefix(strings.TrimSpace(value[len(quoted):]), "="); ok {
+			return s.addShare(name, share)
+		} else if quoted == value {
+			return s.add(name, 1, 0)
+		}
+	}
 	if _, isState := s.states.Index(value); isState {
 		return s.add(value, 1, 0)
 	}
@@ -137,9 +200,13 @@ func (s *start) addSetting(value string) error {
 	if at < 0 {
 		return s.add(value, 1, 0)
 	}
-	probability, rounding, err := table.ParseNumber(value[at+1:], table.Probability)
+	return s.addShare(strings.TrimSpace(value[:at]), value[at+1:])
+}
+
+func (s *start) addShare(name, share string) error {
+	probability, rounding, err := table.ParseNumber(share, table.Probability)
 	if err != nil {
 		return fmt.Errorf("the start's probability %w", err)
 	}
-	return s.add(strings.TrimSpace(value[:at]), probability, rounding)
+	return s.add(name, probability, rounding)
 }

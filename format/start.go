@@ -76,8 +76,10 @@ type start struct {
 	sum, rounding float64
 }
 
-func newStart(m *mdp.Model) *start {
-	return &start{states: m.States(), weights: make([]float64, m.NumStates()), listed: make([]bool, m.NumStates())}
+func newStart(m *mdp.Model) *start { return startOver(m.States()) }
+
+func startOver(states *mdp.Names) *start {
+	return &start{states: states, weights: make([]float64, states.Len()), listed: make([]bool, states.Len())}
 }
 
 func (s *start) add(name string, probability, rounding float64) error {
@@ -91,6 +93,8 @@ func (s *start) add(name string, probability, rounding float64) error {
 func (s *start) set(state int, probability, rounding float64) error {
 	if s.listed[state] {
 		return fmt.Errorf("the start lists state %q twice", s.states.Name(state))
+	} else if probability < 0 {
+		return fmt.Errorf("the start gives state %q the negative probability %v", s.states.Name(state), probability)
 	}
 	s.weights[state], s.listed[state] = probability, true
 	s.given++

@@ -71,13 +71,30 @@ func (b *Builder) runOrder(states int) []int32 {
 	return order
 }
 
+// indexPairs lists the grouped runs as the model's pairs.
+func (b *Builder) indexPairs(m *Model) {
+	m.rows.FirstPair, m.rows.Action = make([]int32, m.NumStates()+1), make([]int32, len(b.runs))
+	for i, r := range b.runs {
+		m.rows.FirstPair[r.state+1]++
+		m.rows.Action[i] = r.action
+	}
+	for s := range m.NumStates() {
+		m.rows.FirstPair[s+1] += m.rows.FirstPair[s]
+	}
+}
+
 // findTerminal marks the states whose every action, if they have any, stays put with reward 0.
 func (b *Builder) findTerminal(states int) []bool {
 	terminal := slices.Repeat([]bool{true}, states)
+	var row []outcome
 	for i, r := range b.runs {
+		row = row[:0]
 		for e := r.first; terminal[r.state] && e < b.runEnd(i); e++ {
-			terminal[r.state] = (b.next[e] == r.state || b.next[e] == ^r.state) && b.reward(r, e) == 0
+			terminal[r.state] = b.next[e] == r.state || b.next[e] == ^r.state
+			row = append(row, outcome{b.next[e], b.weight[e], b.reward(r, e)})
 		}
+		// Repeats merge first, so that a model and its written copy agree.
+		terminal[r.state] = terminal[r.state] && !slices.ContainsFunc(mergeRepeats(row), func(o outcome) bool { return o.reward != 0 })
 	}
 	return terminal
 }
@@ -98,11 +115,8 @@ type outcome struct {
 // assemble turns the grouped runs into the model's rows, in place.
 func (b *Builder) assemble(ctx context.Context, m *Model, options Options) error {
 	m.terminal = b.findTerminal(m.NumStates())
-	m.rows = Rows{
-		FirstPair: make([]int32, m.NumStates()+1), Action: make([]int32, len(b.runs)),
-		FirstEntry: make([]int32, len(b.runs)+1), Reward: make([]float64, len(b.runs)),
-		Next: b.next[:0], Weight: b.weight[:0],
-	}
+	m.rows.FirstEntry, m.rows.Reward = make([]int32, len(b.runs)+1), make([]float64, len(b.runs))
+	m.rows.Next, m.rows.Weight = b.next[:0], b.weight[:0]
 	m.entryReward = b.rewards[:0]
 	rule := SumRule{Normalize: options.Normalize}
 	var row []outcome
@@ -127,11 +141,6 @@ func (b *Builder) assemble(ctx context.Context, m *Model, options Options) error
 		if math.Abs(sum-1) > float64(len(row))*0x1p-52 {
 			offSum = append(offSum, int32(i))
 		}
-		m.rows.FirstPair[r.state+1]++
-		m.rows.Action[i] = r.action
-	}
-	for s := range m.NumStates() {
-		m.rows.FirstPair[s+1] += m.rows.FirstPair[s]
 	}
 	m.notes = append(m.notes, rule.Notes("the transition probabilities")...)
 	return m.rescale(offSum)

@@ -53,12 +53,24 @@ type Options struct {
 	NoRewards bool
 	// Terminal names next states that have no rows and end the episode.
 	Terminal []string
+	// Rewards, if set, is asked for every pair's reward once the pairs are known.
+	// Its answer replaces the transitions' rewards.
+	Rewards func(PairIndex) ([]float64, error)
+}
+
+// A PairIndex numbers the pairs of a model that is being built, as the Model will.
+type PairIndex interface {
+	States() *Names
+	Actions() *Names
+	NumPairs() int
+	Pair(state, action int) (pair int, ok bool)
 }
 
 // A Builder collects transitions in any order. Repeated ones add their
 // probabilities and weight their rewards by them.
 type Builder struct {
 	declaredStates, declaredActions *Names
+	endLabels                       []string // of an indexed builder
 	states, actions                 interner
 	enteredOn                       []int32 // by state id: 1 + the line of the first transition that goes on from it
 
@@ -158,7 +170,7 @@ func (b *Builder) check(t *Transition) error {
 	switch {
 	case uint(t.State) >= uint(states):
 		return fmt.Errorf("state %d is out of range: there are %d states", t.State, states)
-	case uint(t.Next) >= uint(states):
+	case uint(t.Next) >= uint(states) && !(t.Terminated && uint(t.Next) < uint(states+len(b.endLabels))):
 		return fmt.Errorf("next state %d is out of range: there are %d states", t.Next, states)
 	case uint(t.Action) >= uint(actions):
 		return fmt.Errorf("action %d is out of range: there are %d actions", t.Action, actions)
@@ -209,17 +221,40 @@ func (b *Builder) Build(ctx context.Context, options Options) (*Model, error) {
 	if len(b.runs) == 0 {
 		return nil, errors.New("the model has no transitions")
 	}
-	m := &Model{states: b.declaredStates, actions: b.declaredActions, hasRewards: !options.NoRewards}
+	m := &Model{states: b.declaredStates, actions: b.declaredActions, endLabels: b.endLabels, hasRewards: !options.NoRewards}
 	if m.states == nil {
 		if err := b.resolveNames(m, options.Terminal); err != nil {
 			return nil, err
 		}
 	}
 	b.groupPairs(m.NumStates())
+	b.indexPairs(m)
+	if options.Rewards != nil {
+		if err := b.replaceRewards(m, options.Rewards); err != nil {
+			return nil, err
+		}
+	}
 	if err := b.assemble(ctx, m, options); err != nil {
 		return nil, err
 	}
 	return m, nil
+}
+
+func (b *Builder) replaceRewards(m *Model, ask func(PairIndex) ([]float64, error)) error {
+	rewards, err := ask(m)
+	if err != nil {
+		return err
+	} else if len(rewards) != len(b.runs) {
+		return fmt.Errorf("there are %d rewards for %d pairs", len(rewards), len(b.runs))
+	}
+	b.rewards = nil
+	for i, reward := range rewards {
+		r := &b.runs[i]
+		if r.reward = reward; reward-reward != 0 {
+			return pairError(m.states.Name(int(r.state)), m.actions.Name(int(r.action)), fmt.Errorf("reward %v is not finite", reward))
+		}
+	}
+	return nil
 }
 
 // A Row is a transition given by names, like a row of a model table.

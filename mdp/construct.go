@@ -97,6 +97,8 @@ type CSR struct {
 	StateNames, ActionNames *Names
 	// Terminated marks the entries that end the episode.
 	Terminated []bool
+	// EndLabels name the next states from States on, which only terminated entries may have.
+	EndLabels []string
 	// Rounding is the relative error of storing a probability, if it was not a float64.
 	Rounding float64
 }
@@ -112,6 +114,7 @@ func FromCSR(ctx context.Context, c CSR, options Options) (*Model, error) {
 	} else if err := c.checkRepeats(); err != nil {
 		return nil, err
 	}
+	b.endLabels = c.EndLabels
 	b.Grow(len(c.State), len(c.Next))
 	available := make([]bool, c.States)
 	for row, state := range c.State {
@@ -130,8 +133,14 @@ func FromCSR(ctx context.Context, c CSR, options Options) (*Model, error) {
 			b.Add(t)
 		}
 	}
-	for row, reward := range c.Reward {
-		if state := c.State[row]; reward != 0 && !available[state] {
+	for row, state := range c.State {
+		reward := 0.0
+		if c.Reward != nil {
+			reward = c.Reward[row]
+		} else if c.EntryReward != nil && c.FirstEntry[row] < c.FirstEntry[row+1] {
+			reward = c.EntryReward[c.FirstEntry[row]]
+		}
+		if reward != 0 && !available[state] {
 			return nil, fmt.Errorf("state %q has no available action, yet its reward is %v; give it a transition, or rewards of 0 to end the episode there",
 				c.StateNames.Name(state), reward)
 		}

@@ -110,15 +110,28 @@ func (m *Model) Ends() bool { return len(m.endings) > 0 || slices.Contains(m.ter
 // NextName returns the name that an entry's next state was given, even if the
 // episode ends there. It may be empty for a terminated transition.
 func (m *Model) NextName(entry int) string {
-	next := int(m.rows.Next[entry])
-	if next == m.End() {
-		at, _ := slices.BinarySearchFunc(m.endings, entry, func(e ending, entry int) int { return int(e.entry) - entry })
-		if next = int(m.endings[at].landing); next >= m.NumStates() {
-			return m.endLabels[next-m.NumStates()]
-		}
+	next := m.Landing(entry)
+	if next >= m.NumStates() {
+		return m.endLabels[next-m.NumStates()]
 	}
 	return m.states.Name(next)
 }
+
+// Landing returns an entry's next state, even if the episode ends there. Past
+// the last state, it counts on through EndLabels.
+func (m *Model) Landing(entry int) int {
+	if next := int(m.rows.Next[entry]); next != m.End() {
+		return next
+	}
+	at, _ := slices.BinarySearchFunc(m.endings, entry, func(e ending, entry int) int { return int(e.entry) - entry })
+	return int(m.endings[at].landing)
+}
+
+// EndLabels lists the names that are not states, and that only terminated transitions lead to.
+func (m *Model) EndLabels() []string { return slices.Clone(m.endLabels) }
+
+// EntryRewards returns every entry's reward, or nil if each pair has just one. Do not change it.
+func (m *Model) EntryRewards() []float64 { return m.entryReward }
 
 // EntryReward returns the reward paid on one of a pair's entries.
 func (m *Model) EntryReward(pair, entry int) float64 {
@@ -169,7 +182,7 @@ func (m *Model) WithDiscount(discount float64) (*Model, error) {
 		return nil, fmt.Errorf("the discount must be from 0 to 1, not %v", discount)
 	}
 	changed := *m
-	changed.discount, changed.hasDiscount = discount+0, true // +0 turns -0 into 0
+	changed.discount, changed.hasDiscount = max(discount, 0), true // max turns -0 into 0
 	return &changed, nil
 }
 

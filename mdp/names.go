@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -27,7 +28,7 @@ func NewNames(names ...string) (*Names, error) {
 	trimmed := make([]string, len(names))
 	seen := make(map[string]bool, len(names))
 	for i, name := range names {
-		if trimmed[i] = strings.TrimSpace(name); trimmed[i] == "" {
+		if trimmed[i] = trimName(name); trimmed[i] == "" {
 			return nil, fmt.Errorf("name %d of %d is empty", i+1, len(names))
 		} else if seen[trimmed[i]] {
 			return nil, fmt.Errorf("the name %q is used twice", trimmed[i])
@@ -106,6 +107,14 @@ func (n *Names) Hint(name string) string {
 	return fmt.Sprintf("the nearest name is %q", nearest)
 }
 
+// SameName reports whether two names differ at most in letter case or number form.
+func SameName(a, b string) bool { return a == b || looseKey(a) == looseKey(b) }
+
+// trimName drops spaces from both ends, those of no width too.
+func trimName(name string) string {
+	return strings.TrimFunc(name, func(c rune) bool { return unicode.IsSpace(c) || c == '\ufeff' || c == '\u200b' })
+}
+
 // looseKey works on the text, since long identifiers would collide as floats.
 func looseKey(name string) string {
 	name = strings.ToLower(strings.TrimSpace(name))
@@ -162,7 +171,7 @@ func (in *interner) id(name string) int {
 	if id, ok := in.byText[name]; ok {
 		return int(id)
 	}
-	if trimmed := strings.TrimSpace(name); trimmed != name {
+	if trimmed := trimName(name); trimmed != name {
 		return in.id(trimmed)
 	}
 	if in.byText == nil {

@@ -55,20 +55,19 @@ func (b *Builder) resolveNames(m *Model, terminal []string) error {
 
 // addTerminal adds the names declared terminal, as the transitions spell them.
 func (b *Builder) addTerminal(names []string, hasRows []bool, terminal []string) ([]string, error) {
-	added := map[string]bool{}
+	used, added := &Names{count: len(b.states.names), text: b.states.names}, map[int]bool{}
 	for _, name := range terminal {
-		key := looseKey(name)
-		id := slices.Index(b.states.names, strings.TrimSpace(name))
-		if id < 0 {
-			id = slices.IndexFunc(b.states.names, func(used string) bool { return looseKey(used) == key })
+		id, ok := used.Index(trimName(name))
+		if !ok { // Several spellings may be in use.
+			id = slices.IndexFunc(b.states.names, func(spelling string) bool { return SameName(spelling, name) })
 		}
 		switch {
-		case id < 0 || key == "":
-			return nil, fmt.Errorf("no transition leads to the terminal state %q; %s", name, distinctNames(b.states.names).Hint(name))
+		case id < 0 || trimName(name) == "":
+			return nil, fmt.Errorf("no transition leads to the terminal state %q; %s", name, used.Hint(name))
 		case hasRows[id]:
 			return nil, fmt.Errorf("the terminal state %q has rows of its own; remove them, or mark the rows that lead to it terminated", name)
-		case !added[key]:
-			names, added[key] = append(names, b.states.names[id]), true
+		case !added[id]:
+			names, added[id] = append(names, b.states.names[id]), true
 		}
 	}
 	return names, nil

@@ -10,21 +10,31 @@ import (
 
 // modelFlags go with every MODEL. The file's own values are the defaults.
 type modelFlags struct {
-	Discount  *float64 `group:"Model" placeholder:"X" help:"The discount, from 0 to 1."`
-	Start     string   `group:"Model" placeholder:"STATE|FILE|uniform" help:"Where episodes begin."`
-	Minimize  bool     `group:"Model" help:"Treat the rewards as costs."`
-	Terminal  []string `group:"Model" placeholder:"STATE" help:"Next states that have no rows and end the episode."`
-	Normalize bool     `group:"Model" help:"Rescale probabilities that do not sum to 1."`
-	Encoding  string   `group:"Model" placeholder:"NAME" help:"The encoding of text files, such as windows-1252 (default: UTF-8)."`
+	Discount  *float64          `group:"Model" placeholder:"X" help:"The discount, from 0 to 1."`
+	Start     string            `group:"Model" placeholder:"STATE|FILE|uniform" help:"Where episodes begin."`
+	Minimize  bool              `group:"Model" help:"Treat the rewards as costs."`
+	Terminal  []string          `group:"Model" placeholder:"STATE" help:"Next states that have no rows and end the episode."`
+	Normalize bool              `group:"Model" help:"Rescale probabilities that do not sum to 1."`
+	Rewards   string            `group:"Model" placeholder:"FILE" help:"A table of state, action and reward, for a model table that has none."`
+	Outcome   string            `group:"Model" placeholder:"ID|mean" help:"The model to take from a table with an idoutcome column."`
+	Arrays    map[string]string `group:"Model" mapsep:"," placeholder:"P=NAME,R=NAME,start=NAME" help:"The names of the arrays in a .npz file."`
+	Layout    string            `group:"Model" enum:",ass,sas" default:"" placeholder:"ass|sas" help:"Whether P in a .npz file is [action,state,next] or [state,action,next]."`
+	Encoding  string            `group:"Model" placeholder:"NAME" help:"The encoding of text files, such as windows-1252 (default: UTF-8)."`
 }
 
 func (f *modelFlags) options() format.Options {
-	return format.Options{Encoding: f.Encoding, Normalize: f.Normalize, Terminal: f.Terminal}
+	return format.Options{
+		Encoding: f.Encoding, Normalize: f.Normalize, Terminal: f.Terminal,
+		Rewards: f.Rewards, Outcome: f.Outcome, Arrays: f.Arrays, Layout: f.Layout,
+	}
 }
 
 // loadModel reads a model, applies the flags and shows its notes.
 func (f *modelFlags) loadModel(c *console, source string) (*mdp.Model, error) {
 	c.inputs = append(c.inputs, source)
+	if f.Rewards != "" {
+		c.inputs = append(c.inputs, f.Rewards)
+	}
 	m, err := format.LoadModel(c.ctx, source, f.options())
 	if err == nil && f.Discount != nil {
 		m, err = m.WithDiscount(*f.Discount)

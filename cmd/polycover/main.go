@@ -53,6 +53,10 @@ var remedies = []struct {
 	{mdp.ErrNoStart, "The answer depends on where episodes begin: give --start STATE, --start FILE or --start uniform."},
 	{mdp.ErrSum, "Mend the numbers, or pass --normalize to rescale them."},
 	{mdp.ErrNoRows, "If episodes end there, name it with --terminal, or mark its rows in a terminated column."},
+	{mdp.ErrNoRewards, "Add a reward or cost column, give a table of them with --rewards FILE, or name the array with --arrays R=NAME."},
+	{format.ErrOutcomes, "Choose one with --outcome ID, or pool them with --outcome mean."},
+	{format.ErrArrays, "Name the arrays with --arrays, such as --arrays P=tx_mat,R=r_mat,start=d_0."},
+	{format.ErrLayout, "Say which with --layout ass or --layout sas."},
 	{format.ErrEncoding, "Name its encoding with --encoding, such as --encoding windows-1252."},
 }
 

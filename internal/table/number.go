@@ -106,6 +106,18 @@ func ParseNumber(text string, kind Kind) (value, rounding float64, err error) {
 	return n.value, n.rounding, nil
 }
 
+// ParseDecimal reads a number from a format whose decimal mark is always the point.
+func ParseDecimal(text string) (value, rounding float64, err error) {
+	n := readPlain(text)
+	if !n.ok {
+		n = readDecimal(text, '.')
+	}
+	if !n.ok || strings.ContainsAny(text, ", ") {
+		return 0, 0, fmt.Errorf("%.40q is not a finite number", text)
+	}
+	return n.value, n.rounding, nil
+}
+
 // readings returns a cell's meaning. If it has two, as 1,000 does, the first
 // takes the point for the decimal mark and the second the comma.
 func readings(cell string, kind Kind) (first, second reading) {

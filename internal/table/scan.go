@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unicode"
 )
 
 const (
@@ -165,5 +166,5 @@ func trim(cell string) string {
 	if n := len(cell); n == 0 || cell[0]-'!' < 94 && cell[n-1]-'!' < 94 {
 		return cell
 	}
-	return strings.Trim(strings.TrimSpace(cell), "\ufeff\u200b")
+	return strings.TrimFunc(cell, func(c rune) bool { return unicode.IsSpace(c) || c == '\ufeff' || c == '\u200b' })
 }

@@ -1,0 +1,82 @@
+package npz
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/zip"
+)
+
+// A Writer writes a compressed archive. The first failure is kept for Close.
+type Writer struct {
+	zip  *zip.Writer
+	file io.Writer
+	err  error
+}
+
+// NewWriter returns a Writer. Finish with Close.
+func NewWriter(w io.Writer) *Writer { return &Writer{zip: zip.NewWriter(w)} }
+
+// Write adds an array in C order. With no shape it is a scalar.
+func Write[T float64 | int32 | bool](w *Writer, name string, values []T, shape ...int) {
+	descr := "<f8"
+	switch any(values).(type) {
+	case []int32:
+		descr = "<i4"
+	case []bool:
+		descr = "|b1"
+	}
+	w.begin(name, descr, shape)
+	for block := range slices.Chunk(values, 1<<13) {
+		w.put(block)
+	}
+}
+
+// Strings adds a list of text, which NumPy loads without pickle.
+func (w *Writer) Strings(name string, texts []string) {
+	longest := 1
+	for _, text := range texts {
+		longest = max(longest, utf8.RuneCountInString(text))
+	}
+	if 4*longest*len(texts) > MaxBytes && w.err == nil {
+		w.err = fmt.Errorf("array %q would unpack to more than %d GiB", name, MaxBytes>>30)
+	}
+	w.begin(name, fmt.Sprintf("<U%d", longest), []int{len(texts)})
+	padded := make([]int32, longest)
+	for i := 0; i < len(texts) && w.err == nil; i++ {
+		clear(padded[copy(padded, []rune(texts[i])):])
+		w.put(padded)
+	}
+}
+
+func (w *Writer) begin(name, descr string, shape []int) {
+	if w.err == nil {
+		const firstDay = 1<<5 | 1 // 1 January 1980, so that the same arrays give the same bytes
+		w.file, w.err = w.zip.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Deflate, ModifiedDate: firstDay})
+	}
+	var sizes strings.Builder
+	for _, size := range shape {
+		fmt.Fprintf(&sizes, "%d,", size)
+	}
+	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", descr, &sizes)
+	header += strings.Repeat(" ", 63-(10+len(header))%64) + "\n"
+	w.put(append(little.AppendUint16([]byte(magic+"\x01\x00"), uint16(len(header))), header...))
+}
+
+func (w *Writer) put(data any) {
+	if w.err == nil {
+		w.err = binary.Write(w.file, little, data)
+	}
+}
+
+// Close finishes the archive and returns the first failure.
+func (w *Writer) Close() error {
+	if w.err != nil {
+		return w.err
+	}
+	return w.zip.Close()
+}
