@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"strconv"
 	"strings"
 
 	"github.com/polycover/polycover/internal/table"
 	"github.com/polycover/polycover/mdp"
 )
-
-// maxPolicyWeights bounds policies × pairs, since each policy is stored in full.
-const maxPolicyWeights = 200_000_000
 
 const (
 	policyName = iota
@@ -24,7 +23,7 @@ const (
 
 var policyColumns = []table.Column{
 	policyName:        {Name: "policy", Aliases: []string{"policy_id", "policy_name"}},
-	policyStep:        {Name: "step"},
+	policyStep:        {Name: "step", Kind: table.Number},
 	policyState:       optional(stateColumn),
 	policyAction:      actionColumn,
 	policyProbability: optional(probabilityColumn),
@@ -51,42 +50,123 @@ func ReadPolicies(ctx context.Context, text io.Reader, m *mdp.Model, options Opt
 	if rows.Has(policyStep) {
 		rows.Fail(errors.New("these policies change with the step, and only policies that do not can be used here"))
 	}
-	var drafts []*draftPolicy
-	byName := map[string]*draftPolicy{}
+	schedules, err := readSchedules(rows, m, options)
+	policies := Policies{Notes: schedules.Notes}
+	for _, schedule := range schedules.List {
+		policies.List = append(policies.List, schedule.At(0))
+	}
+	return policies, err
+}
+
+// Schedules are Policies that may change with the step.
+type Schedules struct {
+	List  []*mdp.Schedule
+	Notes []string
+}
+
+// LoadSchedules is LoadPolicies for a table that may have a step column.
+func LoadSchedules(ctx context.Context, path string, m *mdp.Model, options Options) (Schedules, error) {
+	return loadText(path, options, func(text io.Reader) (Schedules, error) { return ReadSchedules(ctx, text, m, options) })
+}
+
+// ReadSchedules is ReadPolicies for a table that may have a step column. Steps
+// count from 0 or, if no row has step 0, from 1.
+func ReadSchedules(ctx context.Context, text io.Reader, m *mdp.Model, options Options) (Schedules, error) {
+	rows, err := table.NewReader(ctx, text, policyColumns)
+	if err != nil {
+		return Schedules{}, err
+	}
+	return readSchedules(rows, m, options)
+}
+
+// A policyKey names one step of one policy.
+type policyKey struct {
+	name string
+	step int
+}
+
+// draftPolicies are the rows of a table, by policy and step.
+type draftPolicies struct {
+	names     []string
+	steps     map[string]int // how many each policy has
+	drafts    map[policyKey]*draftPolicy
+	firstStep int
+}
+
+func readSchedules(rows *table.Reader, m *mdp.Model, options Options) (Schedules, error) {
+	all := draftPolicies{steps: map[string]int{}, drafts: map[policyKey]*draftPolicy{}, firstStep: 1}
 	for rows.Next() {
-		name := "1"
-		if rows.Has(policyName) {
-			name = rows.Name(policyName)
-		}
-		draft := byName[name]
-		if draft == nil {
-			if (len(drafts)+1)*m.NumPairs() > maxPolicyWeights {
-				return Policies{}, fmt.Errorf("%w: policies × pairs may be at most %d", mdp.ErrTooLarge, maxPolicyWeights)
-			}
-			draft = newDraftPolicy(m, strings.Clone(name))
-			drafts, byName[draft.name] = append(drafts, draft), draft
-		}
-		if err := draft.addRow(rows); err != nil {
+		if err := all.addRow(rows, m); err != nil {
 			rows.Fail(err)
 		}
 	}
 	if rows.Err() != nil {
-		return Policies{}, rows.Err()
-	} else if len(drafts) == 0 {
-		return Policies{}, errors.New("the table holds no policy")
+		return Schedules{}, rows.Err()
+	} else if len(all.names) == 0 {
+		return Schedules{}, errors.New("the table holds no policy")
 	}
 	rule := mdp.SumRule{Normalize: options.Normalize}
-	policies := Policies{List: make([]*mdp.Policy, len(drafts))}
-	for k, draft := range drafts {
-		if policies.List[k], err = draft.finish(&rule); err != nil {
-			return Policies{}, err
+	var schedules Schedules
+	for _, name := range all.names {
+		schedule, err := all.finish(m, name, rows.Has(policyStep), &rule)
+		if err != nil {
+			return Schedules{}, err
 		}
+		schedules.List = append(schedules.List, schedule)
 	}
-	policies.Notes = rule.Notes("the policies' probabilities")
+	schedules.Notes = rule.Notes("the policies' probabilities")
+	if all.firstStep == 1 {
+		schedules.Notes = append(schedules.Notes, "found no step 0, so step 1 is the first")
+	}
 	if !rows.Has(policyState) && len(rows.Ignored) > 0 {
-		policies.Notes = append(policies.Notes, fmt.Sprintf("found no state column, so each policy is the same in every state; ignored %q", rows.Ignored))
+		schedules.Notes = append(schedules.Notes, fmt.Sprintf("found no state column, so each policy is the same in every state; ignored %q", rows.Ignored))
 	}
-	return policies, nil
+	return schedules, nil
+}
+
+func (all *draftPolicies) addRow(rows *table.Reader, m *mdp.Model) error {
+	key := policyKey{name: "1"}
+	if rows.Has(policyName) {
+		key.name = rows.Name(policyName)
+	}
+	if rows.Has(policyStep) {
+		step := rows.Number(policyStep)
+		if step < 0 || step > mdp.MaxSteps || step != math.Trunc(step) {
+			return fmt.Errorf("step %v is not a whole number from 0 to %d", step, mdp.MaxSteps)
+		}
+		key.step = int(step)
+	}
+	draft := all.drafts[key]
+	if draft == nil {
+		if (len(all.drafts)+1)*m.NumPairs() > mdp.MaxPolicyWeights {
+			return fmt.Errorf("%w: policies × steps × pairs may be at most %d", mdp.ErrTooLarge, mdp.MaxPolicyWeights)
+		}
+		key.name = strings.Clone(key.name)
+		if all.steps[key.name]++; all.steps[key.name] == 1 {
+			all.names = append(all.names, key.name)
+		}
+		draft = newDraftPolicy(m, key.name)
+		all.drafts[key], all.firstStep = draft, min(all.firstStep, key.step)
+	}
+	return draft.addRow(rows)
+}
+
+func (all *draftPolicies) finish(m *mdp.Model, name string, hasSteps bool, rule *mdp.SumRule) (*mdp.Schedule, error) {
+	weights := make([][]float64, all.steps[name])
+	for i := range weights {
+		draft := all.drafts[policyKey{name, all.firstStep + i}]
+		if draft == nil {
+			return nil, fmt.Errorf("policy %q has no rows for step %d", name, all.firstStep+i)
+		} else if err := draft.checkSums(rule); err != nil {
+			return nil, err
+		}
+		weights[i] = draft.weights
+	}
+	if hasSteps {
+		return mdp.NewSchedule(m, name, weights)
+	}
+	policy, err := mdp.NewPolicy(m, name, weights[0])
+	return mdp.Stationary(policy), err
 }
 
 // A draftPolicy collects one policy's rows.
@@ -143,7 +223,7 @@ func (d *draftPolicy) addRow(rows *table.Reader) error {
 	return nil
 }
 
-func (d *draftPolicy) finish(rule *mdp.SumRule) (*mdp.Policy, error) {
+func (d *draftPolicy) checkSums(rule *mdp.SumRule) error {
 	for state, line := range d.line {
 		sum := 0.0
 		for pair, end := d.model.Pairs(state); pair < end; pair++ {
@@ -153,10 +233,10 @@ func (d *draftPolicy) finish(rule *mdp.SumRule) (*mdp.Policy, error) {
 			continue // Left out: NewPolicy decides whether it may be.
 		}
 		if err := rule.Check(sum, d.rounding[state]); err != nil {
-			return nil, &table.Error{Line: int(line), Err: fmt.Errorf("policy %q, state %q: %w", d.name, d.model.States().Name(state), err)}
+			return &table.Error{Line: int(line), Err: fmt.Errorf("policy %q, state %q: %w", d.name, d.model.States().Name(state), err)}
 		}
 	}
-	return mdp.NewPolicy(d.model, d.name, d.weights)
+	return nil
 }
 
 // WritePolicies writes rows of policy, state, action and probability that read back exactly.
@@ -173,6 +253,50 @@ func WritePolicies(w io.Writer, m *mdp.Model, policies []*mdp.Policy) error {
 					action := m.Actions().Name(int(m.Rows().Action[pair]))
 					rows.Text(policy.Name(), m.States().Name(state), action).Number(weight).EndRow()
 				}
+			}
+		}
+	}
+	return rows.Flush()
+}
+
+// WriteChoices writes a deterministic policy as rows of state, action and value,
+// given each state's pair and value at each step. With steps, a step column comes first.
+func WriteChoices(w io.Writer, m *mdp.Model, pairs [][]int32, values [][]float64, withSteps bool) error {
+	rows := table.NewWriter(w)
+	if withSteps {
+		rows.Text("step")
+	}
+	rows.Text("state", "action", "value").EndRow()
+	for step := range pairs {
+		for state, pair := range pairs[step] {
+			if pair < 0 {
+				continue
+			}
+			if withSteps {
+				rows.Text(strconv.Itoa(step))
+			}
+			rows.Text(m.States().Name(state), m.Actions().Name(int(m.Rows().Action[pair]))).Number(values[step][state]).EndRow()
+		}
+	}
+	return rows.Flush()
+}
+
+// PairValues describe a policy: Values by state, and the rest by pair.
+type PairValues struct {
+	Policy                           *mdp.Policy
+	Values, Q, Advantages, Occupancy []float64
+}
+
+// WritePairValues writes one row for each policy and pair. It reads back as those policies.
+func WritePairValues(w io.Writer, m *mdp.Model, all []PairValues) error {
+	rows := table.NewWriter(w)
+	rows.Text("policy", "state", "action", "probability", "value", "q", "advantage", "occupancy").EndRow()
+	for _, v := range all {
+		for state := range m.NumStates() {
+			for pair, end := m.Pairs(state); pair < end; pair++ {
+				rows.Text(v.Policy.Name(), m.States().Name(state), m.Actions().Name(int(m.Rows().Action[pair])))
+				rows.Number(v.Policy.Weights()[pair]).Number(v.Values[state]).Number(v.Q[pair])
+				rows.Number(v.Advantages[pair]).Number(v.Occupancy[pair]).EndRow()
 			}
 		}
 	}

@@ -17,8 +17,20 @@ type Policy struct {
 // A state whose weights are all 0 is left out, which is allowed only where the
 // choice cannot matter or the policy never goes; there it acts uniformly.
 func NewPolicy(m *Model, name string, weights []float64) (*Policy, error) {
+	p, leftOut, err := fillPolicy(m, name, weights)
+	if len(leftOut) > 0 {
+		visited := m.reach(weights)
+		if at := slices.IndexFunc(leftOut, func(s int) bool { return visited[s] }); at >= 0 {
+			return nil, fmt.Errorf("policy %q can reach state %q but has no action for it", name, m.states.Name(leftOut[at]))
+		}
+	}
+	return p, err
+}
+
+// fillPolicy also returns the states that are left out although the choice matters there.
+func fillPolicy(m *Model, name string, weights []float64) (*Policy, []int, error) {
 	if len(weights) != m.NumPairs() {
-		return nil, fmt.Errorf("policy %q has %d weights for %d pairs", name, len(weights), m.NumPairs())
+		return nil, nil, fmt.Errorf("policy %q has %d weights for %d pairs", name, len(weights), m.NumPairs())
 	}
 	p := &Policy{name, m.rows.FirstPair, slices.Clone(weights), make([]float64, len(weights))}
 	var leftOut []int
@@ -37,16 +49,22 @@ func NewPolicy(m *Model, name string, weights []float64) (*Policy, error) {
 			}
 		}
 		if err := divideBySum(p.probabilities[first:end], own); err != nil {
-			return nil, fmt.Errorf("policy %q, state %q: %w", name, m.states.Name(s), err)
+			return nil, nil, fmt.Errorf("policy %q, state %q: %w", name, m.states.Name(s), err)
 		}
 	}
-	if len(leftOut) > 0 {
-		visited := m.reach(weights)
-		if at := slices.IndexFunc(leftOut, func(s int) bool { return visited[s] }); at >= 0 {
-			return nil, fmt.Errorf("policy %q can reach state %q but has no action for it", name, m.states.Name(leftOut[at]))
+	return p, leftOut, nil
+}
+
+// DeterministicPolicy returns the policy that takes the given pair in each state.
+// It panics unless each is one of its state's pairs, or the state has none.
+func DeterministicPolicy(m *Model, name string, pairs []int32) *Policy {
+	weights := make([]float64, m.NumPairs())
+	for s := range m.NumStates() {
+		if first, end := m.Pairs(s); first < end {
+			weights[first:end:end][int(pairs[s])-first] = 1
 		}
 	}
-	return p, nil
+	return &Policy{name, m.rows.FirstPair, weights, weights}
 }
 
 // UniformPolicy returns the policy that takes every available action alike.

@@ -1,0 +1,86 @@
+package solve
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/polycover/polycover/internal/sparse"
+)
+
+// A chain is a compact copy of the rows of one deterministic policy. Each state
+// has room for its longest row, so only the rows that change are copied again.
+type chain struct {
+	sparse.Chain
+	of     *problem
+	reward []float64
+	held   []int32 // nil if the problem has no choices, and its rows serve as they are
+	system sparse.System
+}
+
+func newChain(p *problem) *chain {
+	n := p.states
+	c := &chain{of: p, system: sparse.System{Graph: p.graph}}
+	if p.pairs() == n && longest(p.firstPair) == 1 {
+		c.Chain = sparse.Chain{First: p.firstEntry[:n], End: p.firstEntry[1:], Next: p.next, Probability: p.probability, Discount: p.discount}
+		c.reward = p.reward
+		return c
+	}
+	first := make([]int32, n+1)
+	for s := range n {
+		length := int32(1)
+		for pair := p.firstPair[s]; pair < p.firstPair[s+1]; pair++ {
+			length = max(length, p.firstEntry[pair+1]-p.firstEntry[pair])
+		}
+		first[s+1] = first[s] + length
+	}
+	c.Chain = sparse.Chain{First: first, End: make([]int32, n), Next: make([]int32, first[n]), Probability: make([]float64, first[n]), Discount: p.discount}
+	c.reward, c.held = make([]float64, n), slices.Repeat([]int32{-2}, n)
+	return c
+}
+
+// follow makes the chain that of the given pairs, and reports whether any changed.
+func (c *chain) follow(pairs []int32) bool {
+	if c.held == nil {
+		return false
+	}
+	return c.of.each(len(c.Next), func(first, end int) (changed span) {
+		for s := first; s < end; s++ {
+			pair, at := pairs[s], c.First[s]
+			if pair == c.held[s] {
+				continue
+			}
+			c.held[s], changed.size = pair, 1
+			if pair < 0 {
+				c.Next[at], c.Probability[at], c.End[s] = int32(c.Size()), 1, at+1
+				continue
+			}
+			next, probability := c.of.row(pair)
+			for e, target := range next {
+				c.Next[int(at)+e], c.Probability[int(at)+e] = target, probability[e]
+			}
+			c.End[s], c.reward[s] = at+int32(len(next)), c.of.reward[pair]
+		}
+		return changed
+	}).size > 0
+}
+
+// sweep sets dst to r + γPv. If asked to measure, it returns the span of dst − v.
+func (c *chain) sweep(dst, v []float64, measure bool) span {
+	return c.of.each(len(c.Next), func(first, end int) span {
+		c.sweepRange(dst, v, first, end)
+		changes := emptySpan
+		for s := first; measure && s < end; s++ {
+			changes = changes.with(dst[s]-v[s], dst[s])
+		}
+		return changes
+	})
+}
+
+func (c *chain) sweepRange(dst, v []float64, first, end int) {
+	next, probability, from := unsafe.SliceData(c.Next), unsafe.SliceData(c.Probability), unsafe.SliceData(v)
+	dst = dst[first:end]
+	firsts, ends, rewards, discount := c.First[first:][:len(dst)], c.End[first:][:len(dst)], c.reward[first:][:len(dst)], c.Discount
+	for s := range dst {
+		dst[s] = rewards[s] + discount*sparse.Dot(next, probability, from, firsts[s], ends[s])
+	}
+}

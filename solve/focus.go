@@ -1,0 +1,172 @@
+package solve
+
+import (
+	"context"
+	"math"
+	"slices"
+)
+
+const (
+	blockSize = 64
+	// A model is deep, like a grid, if it takes this many steps to reach this many states.
+	probeSteps, probeStates = 10, 2048
+)
+
+// focusOnRewards suits a deep model in which few states have more than the least
+// of the best rewards, which v holds. Value spreads from those few, and all else
+// stays at the least. It reports whether the model is of that kind.
+func (p *problem) focusOnRewards(ctx context.Context, v []float64, threshold float64) bool {
+	if p.states < probeStates {
+		return false
+	}
+	least := slices.Min(v[:p.states])
+	var seeds []int32
+	for s, reward := range v[:p.states] {
+		if reward > least {
+			if seeds = append(seeds, int32(s)); len(seeds) > p.states/16 {
+				return false
+			}
+		}
+	}
+	if !p.deep() || p.ends && least > 0 {
+		return false
+	}
+	for s := range p.states {
+		v[s] = least / (1 - p.discount)
+	}
+	p.focus(ctx, v, seeds, threshold, least < 0, false)
+	return true
+}
+
+// focusOnEnds suits a deep model in which value spreads from the ends of
+// episodes. It reports whether the model is deep.
+func (p *problem) focusOnEnds(ctx context.Context, v []float64, threshold float64) bool {
+	if p.states < probeStates || !p.deep() {
+		return false
+	}
+	if p.discount < 1 { // From below, the best pair is the one that leads to fresh values.
+		least := min(0, p.backupZero(v, make([]int32, p.states)).low)
+		for s := range p.states {
+			v[s] = least / (1 - p.discount)
+		}
+	}
+	p.focus(ctx, v, nil, threshold, true, true)
+	return true
+}
+
+func (p *problem) deep() bool {
+	seen := make([]bool, p.states+1)
+	seen[p.states] = true
+	queue := []int32{int32(p.states / 2)}
+	for step, at := 0, 0; step < probeSteps; step++ {
+		for end := len(queue); at < end; at++ {
+			for _, next := range p.successors(int(queue[at])) {
+				if !seen[next] {
+					seen[next], queue = true, append(queue, next)
+				}
+			}
+			if len(queue) > probeStates {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// focus runs Gauss–Seidel value iteration outwards from the seeds, and from the
+// ends if asked. It revisits a block of states only once its inputs have moved by
+// threshold, and gives up at about the work of solving by elimination. Unless
+// everywhere is set, v must already be settled away from the seeds and the ends.
+func (p *problem) focus(ctx context.Context, v []float64, seeds []int32, threshold float64, fromEnds, everywhere bool) {
+	n := p.states
+	sources := p.sources()
+	if fromEnds {
+		seeds = append(seeds, sources.of(int32(n))...)
+	}
+	order, place, seeded, depth := outwards(sources, seeds, n)
+	blocks := make([]*block, (n+blockSize-1)/blockSize)
+	pending, x := make([]float64, len(blocks)), make([]float64, n+1)
+	for at, s := range order {
+		if x[at] = v[s]; at < seeded || everywhere {
+			pending[at/blockSize] = math.Inf(1)
+		}
+	}
+	for budget, active := (8+6*n/depth)*n, true; active && budget > 0 && ctx.Err() == nil; {
+		active, budget = false, budget-len(blocks)/8
+		for i := range pending {
+			if pending[i] <= threshold {
+				continue
+			}
+			if blocks[i] == nil {
+				blocks[i] = p.newBlock(order[i*blockSize:min(n, (i+1)*blockSize)], place, sources)
+			}
+			pending[i], active, budget = 0, true, budget-blockSize
+			moved := blocks[i].relax(x, i*blockSize)
+			for _, reader := range blocks[i].readers {
+				pending[reader] += moved
+			}
+		}
+	}
+	for at, s := range order {
+		v[s] = x[at]
+	}
+}
+
+// outwards orders the states breadth-first from the seeds, against the flow. It
+// returns the order, its inverse, the number of distinct seeds and the number of layers.
+func outwards(sources lists, seeds []int32, n int) (order, place []int32, seeded, depth int) {
+	order, place = make([]int32, 0, n), slices.Repeat([]int32{-1}, n+1)
+	place[n] = int32(n)
+	add := func(states ...int32) {
+		for _, s := range states {
+			if place[s] < 0 {
+				place[s], order = int32(len(order)), append(order, s)
+			}
+		}
+	}
+	add(seeds...)
+	seeded = len(order)
+	for at := 0; at < len(order); depth++ {
+		for end := len(order); at < end; at++ {
+			add(sources.of(order[at])...)
+		}
+	}
+	for s := 0; len(order) < n; s++ {
+		add(int32(s))
+	}
+	return order, place, seeded, max(depth, 1)
+}
+
+// lists holds one list for each state, and one for the end.
+type lists struct{ first, items []int32 }
+
+func (l lists) of(s int32) []int32 { return l.items[l.first[s]:l.first[s+1]] }
+
+// transposed lists, for each state, the owners of the entries that lead to it.
+func (p *problem) transposed(owners int, entries func(owner int) []int32) lists {
+	first, last := make([]int32, p.states+3), make([]int32, p.states+1)
+	for owner := range int32(owners) {
+		for _, next := range entries(int(owner)) {
+			if last[next] != owner+1 {
+				last[next] = owner + 1
+				first[next+2]++
+			}
+		}
+	}
+	for s := range p.states + 2 {
+		first[s+1] += first[s]
+	}
+	items := make([]int32, first[p.states+2])
+	for owner := range int32(owners) {
+		for _, next := range entries(int(owner)) {
+			if last[next] != ^owner {
+				last[next], items[first[next+1]] = ^owner, owner
+				first[next+1]++
+			}
+		}
+	}
+	return lists{first, items}
+}
+
+// sources lists the states that lead to each state.
+func (p *problem) sources() lists { return p.transposed(p.states, p.successors) }
