@@ -43,6 +43,8 @@ type Options struct {
 	Arrays map[string]string
 	// Layout is the order of P's axes in a .npz file: "ass" or "sas".
 	Layout string
+
+	size int64 // of the file, if known, so that memory can be set aside once
 }
 
 // An Error is a fault in a file. Line is 0 if no one line is at fault.

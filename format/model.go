@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/polycover/polycover/builtin"
@@ -37,6 +38,9 @@ func LoadModel(ctx context.Context, path string, options Options) (*mdp.Model, e
 		return m, inFile(path, err)
 	case extension == ".npz":
 		return loadNPZ(ctx, path, options)
+	}
+	if info, err := os.Stat(path); err == nil {
+		options.size = info.Size()
 	}
 	return loadText(path, options, func(text io.Reader) (*mdp.Model, error) { return read(ctx, text, options) })
 }

@@ -79,7 +79,7 @@ func ReadModelTable(ctx context.Context, text io.Reader, options Options) (*mdp.
 	case options.Outcome != "":
 		err = errors.New("an outcome was chosen, but the table has no idoutcome column")
 	default:
-		err = readTransitions(rows, b)
+		err = readTransitions(rows, b, options.size)
 	}
 	if err != nil {
 		return nil, err
@@ -93,27 +93,6 @@ func ReadModelTable(ctx context.Context, text io.Reader, options Options) (*mdp.
 	}
 	m = m.WithNotes(append(notes, rewards.notes...)...).WithMinimize(payoff == modelCost || rewards.areCosts)
 	return applySettings(m, rows.Settings, options)
-}
-
-func readTransitions(rows *table.Reader, b *mdp.Builder) error {
-	for b.Err() == nil && rows.Next() {
-		b.Add(transitionOf(rows, b))
-	}
-	return rows.Err()
-}
-
-func transitionOf(rows *table.Reader, b *mdp.Builder) mdp.Transition {
-	t := mdp.Transition{
-		State: b.State(rows.Name(modelState)), Action: b.Action(rows.Name(modelAction)), Next: b.State(rows.Text(modelNext)),
-		Terminated: rows.Has(modelTerminated) && rows.Bool(modelTerminated), Line: rows.Line(),
-	}
-	t.Probability, t.Rounding = rows.Probability(modelProbability)
-	if rows.Has(modelReward) {
-		t.Reward = rows.Number(modelReward)
-	} else if rows.Has(modelCost) {
-		t.Reward = rows.Number(modelCost)
-	}
-	return t
 }
 
 // applyEarlySettings reads what bears on the rows: "# normalize: true",

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 )
 
 // Limits on a model's size.
@@ -111,10 +110,23 @@ func (b *Builder) Action(name string) int { return b.actions.id(name) }
 
 // Grow makes room for more pairs and transitions, which saves memory on large models.
 func (b *Builder) Grow(pairs, transitions int) {
-	b.runs = slices.Grow(b.runs, min(max(pairs, 0), MaxTransitions))
-	b.next = slices.Grow(b.next, min(max(transitions, 0), MaxTransitions))
-	b.weight = slices.Grow(b.weight, min(max(transitions, 0), MaxTransitions))
+	transitions = min(transitions, MaxTransitions)
+	b.runs = withRoom(b.runs, min(pairs, MaxTransitions))
+	b.next, b.weight = withRoom(b.next, transitions), withRoom(b.weight, transitions)
 }
+
+// Expect is Grow for a guess at the number of transitions in all. It takes those so far as typical.
+func (b *Builder) Expect(transitions int) {
+	const mostGuessed = 1 << 25 // A wrong guess must not exhaust the memory.
+	transitions = min(transitions+transitions/8, mostGuessed) // Falling short would cost a copy.
+	b.Grow(transitions*len(b.runs)/max(len(b.next), len(b.runs), 1), transitions)
+}
+
+// StateIDs is State for many names, and faster. It writes their ids to dst.
+func (b *Builder) StateIDs(dst []int, names []string) { b.states.ids(dst, names) }
+
+// ActionIDs is Action for many names, and faster. It writes their ids to dst.
+func (b *Builder) ActionIDs(dst []int, names []string) { b.actions.ids(dst, names) }
 
 // Add adds a transition. The first fault is kept for Err and Build.
 func (b *Builder) Add(t Transition) {
@@ -125,29 +137,44 @@ func (b *Builder) Add(t Transition) {
 		b.err = atLine(t.Line, err)
 		return
 	}
-	if n := len(b.runs); n == 0 || b.runs[n-1].state != int32(t.State) || b.runs[n-1].action != int32(t.Action) {
-		b.runs = append(b.runs, run{state: int32(t.State), action: int32(t.Action), first: int32(len(b.next)), line: int32(t.Line), reward: t.Reward})
+	// The margin outweighs float32's rounding.
+	e := loose{int32(t.Action), int32(t.Next), int32(t.Line), float32(t.Rounding * (1 + 1e-4)), t.Probability, t.Reward}
+	if t.Terminated {
+		e.next = ^e.next
+	} else if b.declaredStates == nil && t.Probability > 0 {
+		b.noteEntered(t.Next, t.Line)
 	}
-	current := &b.runs[len(b.runs)-1]
-	if t.Probability == 0 {
+	b.store(int32(t.State), &e)
+}
+
+// store extends the last run, or begins another.
+func (b *Builder) store(state int32, e *loose) {
+	n := len(b.runs)
+	if n == 0 || b.runs[n-1].state != state || b.runs[n-1].action != e.action {
+		if n == cap(b.runs) {
+			b.runs = withRoom(b.runs, 1)
+		}
+		b.runs = append(b.runs, run{state: state, action: e.action, first: int32(len(b.next)), line: e.line})
+		n++
+	}
+	if e.weight == 0 {
 		return
 	}
-	current.rounding += float32(t.Rounding * (1 + 1e-4)) // The margin outweighs float32's rounding.
+	current := &b.runs[n-1]
+	current.rounding += e.rounding
 	if int(current.first) == len(b.next) {
-		current.reward = t.Reward
-	} else if t.Reward != current.reward && b.rewards == nil {
+		current.reward = e.reward
+	} else if e.reward != current.reward && b.rewards == nil {
 		b.spreadRewards()
 	}
 	if b.rewards != nil {
-		b.rewards = append(b.rewards, t.Reward)
+		b.rewards = append(withRoom(b.rewards, 1), e.reward)
 	}
-	next := int32(t.Next)
-	if t.Terminated {
-		next = ^next
-	} else if b.declaredStates == nil {
-		b.noteEntered(t.Next, t.Line)
+	if len(b.next) == cap(b.next) {
+		b.next, b.weight = withRoom(b.next, 1), withRoom(b.weight, 1)
 	}
-	b.next, b.weight = append(b.next, next), append(b.weight, t.Probability)
+	b.next = append(b.next, e.next)
+	b.weight = append(b.weight, e.weight)
 }
 
 func (b *Builder) noteEntered(state, line int) {
@@ -227,7 +254,7 @@ func (b *Builder) Build(ctx context.Context, options Options) (*Model, error) {
 			return nil, err
 		}
 	}
-	b.groupPairs(m.NumStates())
+	b.groupPairs(m.NumStates(), m.actions.Len())
 	b.indexPairs(m)
 	if options.Rewards != nil {
 		if err := b.replaceRewards(m, options.Rewards); err != nil {

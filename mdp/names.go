@@ -149,36 +149,3 @@ func smallNumber(name string) (number int, ok bool) {
 	}
 	return number, true
 }
-
-// An interner numbers names in order of first use.
-type interner struct {
-	names    []string
-	byNumber []int32 // id+1 of names that are small numbers, which skip the map
-	byText   map[string]int32
-}
-
-func (in *interner) id(name string) int {
-	if number, ok := smallNumber(name); ok && number < 1<<24 {
-		if number >= len(in.byNumber) {
-			in.byNumber = append(in.byNumber, make([]int32, number+1-len(in.byNumber))...)
-		}
-		if in.byNumber[number] == 0 {
-			in.names = append(in.names, strings.Clone(name))
-			in.byNumber[number] = int32(len(in.names))
-		}
-		return int(in.byNumber[number]) - 1
-	}
-	if id, ok := in.byText[name]; ok {
-		return int(id)
-	}
-	if trimmed := trimName(name); trimmed != name {
-		return in.id(trimmed)
-	}
-	if in.byText == nil {
-		in.byText = map[string]int32{}
-	}
-	name = strings.Clone(name)
-	in.byText[name] = int32(len(in.names))
-	in.names = append(in.names, name)
-	return len(in.names) - 1
-}

@@ -17,7 +17,7 @@ func (b *Builder) resolveNames(m *Model, terminal []string) error {
 	var names []string
 	listed := make([]bool, len(b.states.names))
 	for _, r := range b.runs {
-		if b.states.names[r.state] == "" || b.actions.names[r.action] == "" {
+		if !listed[r.state] && b.states.names[r.state] == "" || b.actions.names[r.action] == "" {
 			return atLine(int(r.line), errors.New("a state or action has an empty name"))
 		}
 		if !listed[r.state] {
@@ -77,10 +77,24 @@ func (b *Builder) addTerminal(names []string, hasRows []bool, terminal []string)
 // to it, to an end label.
 func (b *Builder) stateIndices(m *Model) ([]int32, error) {
 	indices := make([]int32, len(b.states.names))
+	placed := make([]bool, len(indices))
+	if !m.states.IsNumbered() { // The interner spares building the names' own index.
+		ids := make([]int, 1024)
+		for first := 0; first < m.NumStates(); first += len(ids) {
+			block := m.states.text[first:min(first+len(ids), m.NumStates())]
+			b.states.ids(ids, block)
+			for i, id := range ids[:len(block)] {
+				indices[id], placed[id] = int32(first+i), true
+			}
+		}
+	}
 	for id, name := range b.states.names {
+		if placed[id] {
+			continue
+		}
 		index, ok := m.states.Index(name)
 		switch {
-		case ok && m.states.Name(index) != name && len(m.notes) == 0:
+		case ok && len(m.notes) == 0 && !isSpelled(m.states, index, name):
 			m.notes = append(m.notes, fmt.Sprintf("matched next states that differ from a state only in case or number form, such as %q to %q",
 				name, m.states.Name(index)))
 		case ok:
@@ -97,8 +111,19 @@ func (b *Builder) stateIndices(m *Model) ([]int32, error) {
 	return indices, nil
 }
 
+func isSpelled(names *Names, index int, name string) bool {
+	if names.IsNumbered() {
+		_, usual := smallNumber(name)
+		return usual
+	}
+	return names.text[index] == name
+}
+
 // inUsualOrder sorts names that are all whole numbers, and keeps others as they are.
 func inUsualOrder(names []string) *Names {
+	if !slices.ContainsFunc(names, func(name string) bool { number, ok := smallNumber(name); return !ok || number >= len(names) }) {
+		return Numbered(len(names))
+	}
 	type numbered struct {
 		number int64
 		name   string

@@ -40,10 +40,17 @@ func (r *Reader) Probability(column int) (probability, rounding float64) {
 
 func (r *Reader) number(column int) reading {
 	cell := r.cells[r.position[column]]
-	n, other := readings(cell, r.columns[column].Kind)
+	recent := &r.recent[column]
+	if cell == recent.cell && recent.ok {
+		return recent.reading
+	}
+	n, other := readPlain(cell), reading{}
+	if !n.ok {
+		n, other = readings(cell, r.columns[column].Kind)
+	}
 	switch {
 	case !n.ok && cell == "":
-		r.Fail(fmt.Errorf("the %s is empty", r.columns[column].Name))
+		r.failEmpty(column)
 	case !n.ok:
 		r.Fail(fmt.Errorf("%s %.40q is not a finite number", r.columns[column].Name, cell))
 	case other.ok:
@@ -60,7 +67,14 @@ func (r *Reader) number(column int) reading {
 	if r.marks.doubtful != "" && r.marks.point == r.marks.comma && r.err == nil {
 		r.err = &Error{r.marks.doubtfulLine, twoWays(r.marks.doubtful)}
 	}
+	recent.cell, recent.reading = cell, n
 	return n
+}
+
+// A recentNumber is a column's last cell, which the next row often repeats.
+type recentNumber struct {
+	cell string
+	reading
 }
 
 func (m *marks) see(mark byte) {
@@ -124,6 +138,9 @@ func readings(cell string, kind Kind) (first, second reading) {
 	if n := readPlain(cell); n.ok {
 		return n, reading{}
 	}
+	if strings.ContainsAny(cell, "eE") && !strings.ContainsAny(cell, ",/") { // One reading will do for 1.5e-07.
+		return readStyled(cell, '.'), reading{}
+	}
 	point, comma := readStyled(cell, '.'), readStyled(cell, ',')
 	switch {
 	case !point.ok:
@@ -158,7 +175,7 @@ func readPlain(cell string) reading {
 	n, decimals := reading{ok: true}, 0
 	if markAt >= 0 {
 		decimals = len(digits) - markAt - 1
-		n.mark, n.rounding = digits[markAt], math.Pow10(-decimals)/2
+		n.mark, n.rounding = digits[markAt], halfUnit(decimals)
 	}
 	if digits == "" || markAt >= 0 && (decimals == 0 || decimals == 3 && markAt > 0 && markAt <= 3 && digits[0] != '0') {
 		return reading{}
@@ -170,10 +187,19 @@ func readPlain(cell string) reading {
 		return n
 	}
 	// Both operands are exact, so the quotient is correctly rounded.
-	if n.value = float64(mantissa) / math.Pow10(decimals); len(digits) < len(cell) {
+	if n.value = float64(mantissa) / tens[decimals]; len(digits) < len(cell) {
 		n.value = -n.value
 	}
 	return n
+}
+
+var tens = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+func halfUnit(decimals int) float64 {
+	if decimals < len(tens) {
+		return 0.5 / tens[decimals]
+	}
+	return math.Pow10(-decimals) / 2
 }
 
 var (
@@ -222,7 +248,7 @@ func readDecimal(cell string, mark byte) reading {
 		return reading{}
 	}
 	if places := len(decimals) - exponent; places > 0 {
-		n.rounding = math.Pow10(-places) / 2
+		n.rounding = halfUnit(places)
 	}
 	var err error
 	n.value, err = strconv.ParseFloat(sign+whole+"."+decimals+"e"+strconv.Itoa(exponent), 64)

@@ -67,12 +67,13 @@ type Reader struct {
 	cells    []string
 	line     int
 	marks    marks
+	recent   []recentNumber // by wanted column
 	err      error
 }
 
 // NewReader finds the header in UTF-8 text.
 func NewReader(ctx context.Context, text io.Reader, columns []Column) (*Reader, error) {
-	r := &Reader{ctx: ctx, columns: columns, scanner: scanner{source: text, last: new(chunk), line: 1}}
+	r := &Reader{ctx: ctx, columns: columns, recent: make([]recentNumber, len(columns)), scanner: scanner{source: text, last: new(chunk), line: 1}}
 	if err := r.findHeader(); err != nil {
 		return nil, err
 	}
@@ -115,7 +116,7 @@ func (r *Reader) skippable(cells []string) bool {
 			return true
 		}
 	}
-	return cells[0] == r.header[0] && len(cells) >= len(r.header) && slices.Equal(cells[:len(r.header)], r.header)
+	return len(cells[0]) == len(r.header[0]) && (cells[0] == "" || cells[0][0] == r.header[0][0]) && len(cells) >= len(r.header) && slices.Equal(cells[:len(r.header)], r.header)
 }
 
 func blank(cells []string) bool {
@@ -135,6 +136,9 @@ func (r *Reader) Fail(err error) {
 // Line returns the current row's line number, from 1.
 func (r *Reader) Line() int { return r.line }
 
+// Offset returns the number of bytes up to the end of the current row.
+func (r *Reader) Offset() int64 { return r.scanner.read - int64(len(r.scanner.text)) }
+
 // Has reports whether the table has a column.
 func (r *Reader) Has(column int) bool { return r.position[column] >= 0 }
 
@@ -151,10 +155,12 @@ func (r *Reader) Text(column int) string {
 func (r *Reader) Name(column int) string {
 	name := r.Text(column)
 	if name == "" {
-		r.Fail(fmt.Errorf("the %s is empty", r.columns[column].Name))
+		r.failEmpty(column)
 	}
 	return name
 }
+
+func (r *Reader) failEmpty(column int) { r.Fail(fmt.Errorf("the %s is empty", r.columns[column].Name)) }
 
 // Bool reads a yes-or-no cell. An empty or absent cell is false.
 func (r *Reader) Bool(column int) bool {

@@ -3,8 +3,10 @@ package table
 import (
 	"errors"
 	"io"
+	"math/bits"
 	"strings"
 	"unicode"
+	"unsafe"
 )
 
 const (
@@ -23,9 +25,10 @@ var (
 // A chunk is a piece of the input. Chunks are linked so that a copy of a
 // scanner can read ahead without disturbing the original.
 type chunk struct {
-	text string
-	err  error // what follows text: io.EOF or a failure
-	next *chunk
+	text    string
+	carried int   // how much of text repeats the end of the chunk before
+	err     error // what follows text: io.EOF or a failure
+	next    *chunk
 }
 
 // A scanner splits text into records. Cells are substrings of a chunk, so a
@@ -35,7 +38,8 @@ type scanner struct {
 	last      *chunk
 	text      string // read but not yet scanned
 	separator byte
-	line      int // of the start of text
+	line      int   // of the start of text
+	read      int64 // bytes up to the end of text
 }
 
 func (s *scanner) refill() error {
@@ -46,18 +50,29 @@ func (s *scanner) refill() error {
 		return errLongRecord
 	}
 	if s.last.next == nil {
-		var text strings.Builder
-		text.Grow(chunkSize)
-		_, err := io.CopyN(&text, s.source, chunkSize)
-		s.last.next = &chunk{text: text.String(), err: err}
+		buffer := make([]byte, max(chunkSize, 2*len(s.text)))
+		filled, err := copy(buffer, s.text), error(nil)
+		for n := 0; filled < len(buffer) && err == nil; filled += n {
+			n, err = s.source.Read(buffer[filled:])
+		}
+		// The buffer is never written again.
+		s.last.next = &chunk{text: unsafe.String(&buffer[0], filled), carried: len(s.text), err: err}
 	}
 	s.last = s.last.next
-	s.text += s.last.text
+	s.read += int64(len(s.last.text) - s.last.carried)
+	if skip := s.last.carried - len(s.text); skip >= 0 {
+		s.text = s.last.text[skip:]
+	} else {
+		s.text += s.last.text[s.last.carried:]
+	}
 	return nil
 }
 
 // scan appends the next record's cells to cells[:0]. At the end it returns io.EOF.
 func (s *scanner) scan(cells []string) ([]string, error) {
+	if plain, ok := s.splitPlain(cells[:0]); ok {
+		return plain, nil
+	}
 	for {
 		var err error
 		if cells, err = s.split(cells[:0]); err != errNeedMore { //nolint:errorlint // never wrapped, and on the hot path
@@ -67,6 +82,37 @@ func (s *scanner) scan(cells []string) ([]string, error) {
 			return cells[:0], err
 		}
 	}
+}
+
+// splitPlain is split for a line of ASCII with no quotes or spaces. It tests eight bytes at a time.
+func (s *scanner) splitPlain(cells []string) ([]string, bool) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	text, separator, begin := s.text, s.separator, 0
+	separators := ones * uint64(separator)
+	for at := 0; at+9 <= len(text); at += 8 {
+		t := text[at : at+8]
+		word := uint64(t[0]) | uint64(t[1])<<8 | uint64(t[2])<<16 | uint64(t[3])<<24 |
+			uint64(t[4])<<32 | uint64(t[5])<<40 | uint64(t[6])<<48 | uint64(t[7])<<56
+		// A byte's high bit marks it if it is the separator, a quote or below, or not ASCII.
+		low := word &^ highs
+		marks := (^((low ^ separators) + ones*0x7f) | ^(low + ones*(0x7f-'"')) | word) & highs
+		for ; marks != 0; marks &= marks - 1 {
+			i := at + bits.TrailingZeros64(marks)>>3
+			c := text[i]
+			cells, begin = append(cells, text[begin:i]), i+1
+			if c == separator {
+				continue
+			} else if c == '\r' && text[begin] == '\n' {
+				begin++
+			} else if c != '\n' {
+				return cells, false
+			}
+			s.text = text[begin:]
+			s.line++
+			return cells, true
+		}
+	}
+	return cells, false
 }
 
 // split consumes one record if all of it has been read.

@@ -1,0 +1,148 @@
+package mdp
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"strings"
+)
+
+// An interner numbers names in order of first use. It has a hash table of its
+// own because a slot that holds a short name whole costs one cache miss, and
+// the misses of a batch can overlap.
+type interner struct {
+	names    []string
+	byNumber []int32 // id+1 of names that are small numbers
+	slots    []slot  // a power of two, at most half full
+	used     int
+	touched  int32 // keeps the reads that warm the cache
+	keys     []slot
+}
+
+// A slot holds a name of up to 11 bytes and its length, or else the name's hash.
+type slot struct {
+	head uint64
+	tail uint32
+	id   int32 // +1, so 0 is a free slot
+}
+
+const (
+	longName = 1<<32 - 1 // the tail of a hashed name
+	// maxDirect bounds the numbers that skip the hash table.
+	maxDirect = 1 << 24
+)
+
+var (
+	hashSeed = maphash.MakeSeed()
+	mixSeed  = rand.Uint64()
+)
+
+func keyOf(name string) (key slot) {
+	if len(name) > 11 {
+		return slot{head: maphash.String(hashSeed, name), tail: longName}
+	}
+	for i := range min(len(name), 8) {
+		key.head = key.head<<8 | uint64(name[i])
+	}
+	for i := 8; i < len(name); i++ {
+		key.tail = key.tail<<8 | uint32(name[i])
+	}
+	key.tail |= uint32(len(name)) << 24
+	return key
+}
+
+func (in *interner) home(key slot) int {
+	high, low := bits.Mul64(key.head^mixSeed^uint64(key.tail)*0xbf58476d1ce4e5b9, 0x9e3779b97f4a7c15)
+	return int((high^low)*0x94d049bb133111eb>>32) & (len(in.slots) - 1)
+}
+
+func (in *interner) id(name string) int {
+	if number, ok := smallNumber(name); ok && number < maxDirect {
+		return in.numberID(number, name)
+	}
+	return in.textID(keyOf(name), name)
+}
+
+// ids is id for many names.
+func (in *interner) ids(dst []int, names []string) {
+	keys := in.keys[:0]
+	for i, name := range names {
+		if number, ok := smallNumber(name); ok && number < maxDirect {
+			dst[i] = number
+		} else {
+			dst[i], keys = -1, append(keys, keyOf(name))
+		}
+	}
+	touched := int32(0)
+	for i := 0; i < len(keys) && in.used > 1<<12; i++ {
+		touched += in.slots[in.home(keys[i])].id
+	}
+	in.keys, in.touched = keys, touched
+	for i, number := range dst[:len(names)] {
+		switch {
+		case number < 0:
+			dst[i], keys = in.textID(keys[0], names[i]), keys[1:]
+		case number < len(in.byNumber) && in.byNumber[number] != 0:
+			dst[i] = int(in.byNumber[number]) - 1
+		default:
+			dst[i] = in.numberID(number, names[i])
+		}
+	}
+}
+
+func (in *interner) numberID(number int, name string) int {
+	if number >= len(in.byNumber) {
+		in.byNumber = withRoom(in.byNumber, number+1-len(in.byNumber))[:number+1]
+	}
+	if in.byNumber[number] == 0 {
+		in.byNumber[number] = in.add(name)
+	}
+	return int(in.byNumber[number]) - 1
+}
+
+func (in *interner) textID(key slot, name string) int {
+	if 2*in.used >= len(in.slots) {
+		in.rehash()
+	}
+	at := in.home(key)
+	for ; in.slots[at].id != 0; at = (at + 1) & (len(in.slots) - 1) {
+		if s := in.slots[at]; s.head == key.head && s.tail == key.tail && (key.tail != longName || in.names[s.id-1] == name) {
+			return int(s.id) - 1
+		}
+	}
+	if trimmed := trimName(name); trimmed != name {
+		return in.id(trimmed)
+	}
+	key.id = in.add(name)
+	in.slots[at] = key
+	in.used++
+	return int(key.id) - 1
+}
+
+func (in *interner) add(name string) int32 {
+	in.names = append(withRoom(in.names, 1), strings.Clone(name))
+	return int32(len(in.names))
+}
+
+func (in *interner) rehash() {
+	old := in.slots
+	in.slots = make([]slot, max(64, 2*len(old)))
+	for _, s := range old {
+		if s.id != 0 {
+			at := in.home(s)
+			for in.slots[at].id != 0 {
+				at = (at + 1) & (len(in.slots) - 1)
+			}
+			in.slots[at] = s
+		}
+	}
+}
+
+// withRoom grows a list by at least doubling. On long lists append grows by a
+// quarter, and slices.Grow touches memory that may never be used.
+func withRoom[T any](list []T, more int) []T {
+	if len(list)+more <= cap(list) {
+		return list
+	}
+	return append(make([]T, 0, max(len(list)+more, 2*len(list))), list...)
+}
