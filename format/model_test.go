@@ -207,3 +207,28 @@ func ExampleReadModelTable() {
 	fmt.Println(m.NumPairs(), m.Rows().Reward, err)
 	// Output: 1 [2] <nil>
 }
+
+func TestArchives(t *testing.T) {
+	for name, fault := range map[string]string{
+		"fortran": "", "narrow": "", "per_state": "", "csr": "", "range": "next state 2 is out of range",
+		"stuck": "no available action", "pickle": "pickled", "lying": "damaged", "huge": "too large",
+	} {
+		expect(t, "testdata/"+name+".npz", format.Options{}, []float64{3, 4, 0}, fault)
+	}
+}
+
+func TestStarts(t *testing.T) {
+	m := fixture.Must(format.LoadModel(t.Context(), "builtin:forest", format.Options{}))
+	for _, c := range []struct{ name, text, fault string }{
+		{"a.csv", "Prob;State\n75%;2.0\n1/4;0\n", ""},
+		{"a.json", "[0.25, 0, 7.5e-1]", ""},
+		{"twice.csv", "state,probability\n0,0.5\n0,0.5\n", "twice"},
+		{"short.json", "[0.25, 0.75]", "2 probabilities for 3 states"},
+		{"negative.json", "[2, -1, 0]", "negative"},
+	} {
+		started, err := format.LoadStart(t.Context(), saved(t, c.name, c.text), m, format.Options{})
+		if (err == nil) != (c.fault == "") || !strings.Contains(fmt.Sprint(err), c.fault) || err == nil && !near(started.Start(), []float64{0.25, 0, 0.75}) {
+			t.Errorf("%s: wrong start, or error %v", c.name, err)
+		}
+	}
+}

@@ -117,7 +117,7 @@ func (b *Builder) Grow(pairs, transitions int) {
 
 // Expect is Grow for a guess at the number of transitions in all. It takes those so far as typical.
 func (b *Builder) Expect(transitions int) {
-	const mostGuessed = 1 << 25 // A wrong guess must not exhaust the memory.
+	const mostGuessed = 1 << 25                               // A wrong guess must not exhaust the memory.
 	transitions = min(transitions+transitions/8, mostGuessed) // Falling short would cost a copy.
 	b.Grow(transitions*len(b.runs)/max(len(b.next), len(b.runs), 1), transitions)
 }
