@@ -30,7 +30,7 @@ func ReadCassandra(ctx context.Context, text io.Reader, options Options) (*mdp.M
 		}
 	}
 	if c.states == nil || c.actions == nil {
-		return nil, errors.New("the file must declare states: and actions:")
+		return nil, errors.New("the file must have the lines states: and actions: at its top")
 	}
 	m, err := c.build(ctx, options)
 	if err == nil && c.declared["discount"] {
@@ -120,7 +120,7 @@ func (c *cassandra) statement() (err error) {
 	case c.declared[keyword] && len(keyword) > 1:
 		return fmt.Errorf("%s is given twice", keyword)
 	case keyword == "observations" && c.declared["r"]:
-		return errors.New("observations: must come before R:")
+		return errors.New("observations: must come before any R: line")
 	case !isPreamble && (c.states == nil || c.actions == nil && keyword != "start"):
 		return errors.New("states: and actions: must come first")
 	}

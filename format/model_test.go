@@ -33,6 +33,7 @@ var textCases = []struct {
 	{name: "repeats.csv", text: header + "a,go,a,1/4,4\nb,go,b,1,0\na,go,a,3/4,0\n", want: []float64{2, 0}},
 	{name: "terminal.csv", text: header + "a,go,end,1,1\n", options: format.Options{Terminal: []string{"End"}}, want: []float64{1, 0}},
 	{name: "typo.csv", text: header + "low,go,lwo,1,1\n", fault: `:2: next state "lwo" has no rows of its own; the nearest name is "low"`},
+	{name: "accent.csv", text: header + "\u00e9,go,e\u0301,0.5,1\ne\u0301,go,\u00e9,0.5,1\n", want: []float64{2}},
 	{name: "zero.csv", text: header + "b,go,a,0,1\na,go,a,1,1\nb,go,b,0,1\n", fault: "sum to 0"},
 	{name: "latin.csv", text: header + "\xe9,go,\xe9,1,1\n", fault: "not UTF-8"},
 	{name: "named.csv", text: header + "\xe9,go,\xe9,1,1\n", options: format.Options{Encoding: "windows-1252"}, want: []float64{2}},

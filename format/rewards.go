@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ func (f *rewardFile) read(text io.Reader, pairs mdp.PairIndex) ([]float64, error
 	for rows.Next() {
 		state, stateErr := lookUp(pairs.States(), "state", rows.Name(modelState))
 		action, actionErr := lookUp(pairs.Actions(), "action", rows.Name(modelAction))
-		if err := errors.Join(stateErr, actionErr); err != nil {
+		if err := cmp.Or(stateErr, actionErr); err != nil {
 			rows.Fail(err)
 			break
 		}

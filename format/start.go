@@ -106,6 +106,9 @@ func (s *start) set(state int, probability, rounding float64) error {
 }
 
 func (s *start) apply(m *mdp.Model, options Options) (*mdp.Model, error) {
+	if s.given == 0 {
+		return nil, errors.New("the start gives no state a probability")
+	}
 	rule := mdp.SumRule{Normalize: options.Normalize}
 	if err := rule.Check(s.sum, s.rounding); err != nil {
 		return nil, fmt.Errorf("the start: %w", err)

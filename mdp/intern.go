@@ -5,18 +5,22 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // An interner numbers names in order of first use. It has a hash table of its
 // own because a slot that holds a short name whole costs one cache miss, and
 // the misses of a batch can overlap.
 type interner struct {
-	names    []string
-	byNumber []int32 // id+1 of names that are small numbers
-	slots    []slot  // a power of two, at most half full
-	used     int
-	touched  int32 // keeps the reads that warm the cache
-	keys     []slot
+	names      []string
+	byNumber   []int32 // id+1 of names that are small numbers
+	slots      []slot  // a power of two, at most half full
+	used       int
+	byComposed map[string]int // names beyond ASCII, in normal form C
+	touched    int32          // keeps the reads that warm the cache
+	keys       []slot
 }
 
 // A slot holds a name of up to 11 bytes and its length, or else the name's hash.
@@ -112,6 +116,15 @@ func (in *interner) textID(key slot, name string) int {
 	}
 	if trimmed := trimName(name); trimmed != name {
 		return in.id(trimmed)
+	}
+	if strings.ContainsFunc(name, func(c rune) bool { return c >= utf8.RuneSelf }) {
+		composed := norm.NFC.String(name) // An accent may be part of its letter or follow it.
+		if id, ok := in.byComposed[composed]; ok {
+			return id
+		} else if in.byComposed == nil {
+			in.byComposed = map[string]int{}
+		}
+		in.byComposed[strings.Clone(composed)] = len(in.names)
 	}
 	key.id = in.add(name)
 	in.slots[at] = key

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Names lists a model's states or its actions. It is safe for concurrent use.
@@ -30,10 +31,10 @@ func NewNames(names ...string) (*Names, error) {
 	for i, name := range names {
 		if trimmed[i] = trimName(name); trimmed[i] == "" {
 			return nil, fmt.Errorf("name %d of %d is empty", i+1, len(names))
-		} else if seen[trimmed[i]] {
+		} else if seen[norm.NFC.String(trimmed[i])] {
 			return nil, fmt.Errorf("the name %q is used twice", trimmed[i])
 		}
-		seen[trimmed[i]] = true
+		seen[norm.NFC.String(trimmed[i])] = true
 	}
 	return distinctNames(trimmed), nil
 }
@@ -117,7 +118,7 @@ func trimName(name string) string {
 
 // looseKey works on the text, since long identifiers would collide as floats.
 func looseKey(name string) string {
-	name = strings.ToLower(strings.TrimSpace(name))
+	name = strings.ToLower(norm.NFC.String(trimName(name)))
 	digits, negative := strings.CutPrefix(strings.TrimPrefix(name, "+"), "-")
 	whole, decimals, _ := strings.Cut(digits, ".")
 	if before, after, _ := strings.Cut(digits, ","); after == "0" || after == "00" {
