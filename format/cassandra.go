@@ -145,7 +145,7 @@ func (c *cassandra) statement() (err error) {
 		err = c.readProbabilities(&c.transitions, axis{"state", c.states})
 	case "o":
 		if c.observations == nil {
-			return errors.New("O: needs observations: before it")
+			return errors.New("an O: line needs observations: before it")
 		}
 		err = c.readProbabilities(&c.emissions, axis{"observation", c.observations})
 	case "r":
@@ -253,11 +253,12 @@ func (c *cassandra) fields(axes ...axis) (indices []int, err error) {
 func parseCells(values []string, areProbabilities bool) (cells []cell, err error) {
 	for index, word := range values {
 		value, rounding, err := table.ParseDecimal(word)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if value < 0 && areProbabilities {
+		case value < 0 && areProbabilities:
 			return nil, fmt.Errorf("probability %v is negative", value)
-		} else if value != 0 {
+		case value != 0:
 			cells = append(cells, cell{index: int32(index), value: value, rounding: float32(rounding)})
 		}
 	}
@@ -327,7 +328,7 @@ func (c *cassandra) readRewards() error {
 	case len(fields) == 2:
 		return c.pay.setRows(key, 2, states, width, values, false, line)
 	case width > 1 || len(values) != states*states:
-		return fmt.Errorf("R: with only an action needs an MDP and %d numbers; found %d", states*states, len(values))
+		return fmt.Errorf("an R: line with only an action needs an MDP and %d numbers; found %d", states*states, len(values))
 	}
 	for key[1] = 0; key[1] < states && err == nil; key[1]++ {
 		err = c.pay.setRows(key, 2, states, 1, values[key[1]*states:][:states], false, line)

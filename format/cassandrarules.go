@@ -148,10 +148,10 @@ func (m *match) parts(width int) (base *rule, later [8][]cell, size int) {
 	return base, later, size
 }
 
-// expand writes the row of a state over dst, by rising index, with no zeros.
-func (m *match) expand(dst []cell, state, width int) (row []cell, line int) {
+// expand writes the row of a state over an old row, by rising index, with no zeros.
+func (m *match) expand(row []cell, state, width int) (_ []cell, line int) {
 	base, later, _ := m.parts(width)
-	row, line = append(dst[:0], base.listed...), base.line
+	row, line = append(row[:0], base.listed...), base.line
 	if base.identity {
 		row = append(row, cell{index: int32(state), value: 1})
 	}

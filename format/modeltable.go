@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,6 +88,9 @@ func ReadModelTable(ctx context.Context, text io.Reader, options Options) (*mdp.
 	m, err := b.Build(ctx, build)
 	if err != nil {
 		return nil, err
+	}
+	if rows.Offset() > largeFile {
+		runtime.GC() // The caller's work can then reuse the builder's memory.
 	}
 	if len(rows.Ignored) > 0 {
 		notes = append(notes, fmt.Sprintf("ignored the model's columns %q", rows.Ignored))

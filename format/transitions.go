@@ -1,11 +1,16 @@
 package format
 
 import (
+	"runtime"
+
 	"github.com/polycover/polycover/internal/table"
 	"github.com/polycover/polycover/mdp"
 )
 
-const batchRows = 2048
+const (
+	batchRows = 2048
+	largeFile = 32 << 20 // bytes
+)
 
 // A batch holds parsed rows whose names are yet to be looked up.
 type batch struct {
@@ -24,10 +29,16 @@ func readTransitions(rows *table.Reader, b *mdp.Builder, size int64) error {
 	var perByte float64 // rows, as the first full batch shows
 	go func() {
 		defer close(full)
+		collected := int64(0)
 		for next := range empty {
 			more := next.fill(rows)
 			if more && perByte == 0 {
 				perByte = batchRows / float64(rows.Offset())
+			}
+			// The room set aside counts as live memory, so the collector would let the spent text pile up.
+			if rows.Offset()-collected > max(largeFile, collected/8) {
+				collected = rows.Offset()
+				go runtime.GC()
 			}
 			if full <- next; !more {
 				return

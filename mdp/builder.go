@@ -197,7 +197,7 @@ func (b *Builder) check(t *Transition) error {
 	switch {
 	case uint(t.State) >= uint(states):
 		return fmt.Errorf("state %d is out of range: there are %d states", t.State, states)
-	case uint(t.Next) >= uint(states) && !(t.Terminated && uint(t.Next) < uint(states+len(b.endLabels))):
+	case uint(t.Next) >= uint(states) && (!t.Terminated || uint(t.Next) >= uint(states+len(b.endLabels))):
 		return fmt.Errorf("next state %d is out of range: there are %d states", t.Next, states)
 	case uint(t.Action) >= uint(actions):
 		return fmt.Errorf("action %d is out of range: there are %d actions", t.Action, actions)

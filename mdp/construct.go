@@ -39,7 +39,7 @@ func FromFunc(ctx context.Context, f Func, options Options) (*Model, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		for action = 0; action < f.Actions.Len(); action++ {
+		for action = range f.Actions.Len() {
 			f.Outcomes(state, action, add)
 		}
 	}

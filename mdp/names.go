@@ -141,7 +141,7 @@ func smallNumber(name string) (number int, ok bool) {
 	if name == "" || len(name) > 9 || name[0] == '0' && len(name) > 1 {
 		return 0, false
 	}
-	for i := 0; i < len(name); i++ {
+	for i := range len(name) {
 		digit := name[i] - '0'
 		if digit > 9 {
 			return 0, false

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/zip"
@@ -55,8 +56,8 @@ func (w *Writer) Strings(name string, texts []string) {
 
 func (w *Writer) begin(name, descr string, shape []int) {
 	if w.err == nil {
-		const firstDay = 1<<5 | 1 // 1 January 1980, so that the same arrays give the same bytes
-		w.file, w.err = w.zip.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Deflate, ModifiedDate: firstDay})
+		firstDay := time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC) // so that the same arrays give the same bytes
+		w.file, w.err = w.zip.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Deflate, Modified: firstDay})
 	}
 	var sizes strings.Builder
 	for _, size := range shape {

@@ -54,7 +54,8 @@ func (r *Reader) findHeader() error {
 		line, err := r.scanner.rawLine()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return &Error{r.line, err}
 		} else if strings.ContainsRune(line, 0) {
 			return &Error{r.line, ErrNotText}

@@ -163,7 +163,7 @@ func readPlain(cell string) reading {
 	digits := strings.TrimPrefix(cell, "-")
 	var mantissa uint64
 	markAt := -1
-	for i := 0; i < len(digits); i++ {
+	for i := range len(digits) {
 		if c := digits[i]; c-'0' < 10 {
 			mantissa = mantissa*10 + uint64(c-'0')
 		} else if (c == '.' || c == ',') && markAt < 0 {

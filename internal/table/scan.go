@@ -102,7 +102,8 @@ func (s *scanner) splitPlain(cells []string) ([]string, bool) {
 			cells, begin = append(cells, text[begin:i]), i+1
 			if c == separator {
 				continue
-			} else if c == '\r' && text[begin] == '\n' {
+			}
+			if c == '\r' && text[begin] == '\n' {
 				begin++
 			} else if c != '\n' {
 				return cells, false
