@@ -24,6 +24,7 @@ type commandLine struct {
 	coverCommands
 	solveCommands
 	fileCommands
+	logCommands
 
 	JSON    bool             `help:"Print one JSON object instead of a summary."`
 	Quiet   bool             `short:"q" help:"Print no notes or progress."`
