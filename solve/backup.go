@@ -19,7 +19,7 @@ const (
 type bellman struct {
 	*problem
 	// A pair cannot be the best until drift, the sum of the spans of the steps
-	// between one backup's values and the next's, has reached its dormant level.
+	// between one backup's values and the next's, has passed its dormant level.
 	dormant, last []float64
 	drift         float64
 	// shared gives each pair's place in distinct, a list of pairs whose rows stand for all.
@@ -49,13 +49,65 @@ func (b *bellman) backup(dst, v []float64, pairs []int32) span {
 }
 
 func (p *problem) backupRange(dst, v []float64, pairs []int32, first, end int) span {
-	changes := emptySpan
-	for s := first; s < end; s++ {
-		dst[s], pairs[s] = p.best(v, s)
-		changes = changes.with(dst[s]-v[s], dst[s])
+	const batch = 128 // states
+	q := make([]float64, 0, 4*batch)
+	for from := first; from < end; from += batch {
+		to := min(end, from+batch)
+		low, high := p.firstPair[from], p.firstPair[to]
+		q = slices.Grow(q[:0], int(high-low))[:high-low]
+		p.pairValues(q, v, low)
+		p.choose(dst, pairs, q, from, to)
 	}
-	return changes
+	return spanOf(dst[first:end], v[first:end])
 }
+
+// pairValues sets q to the Q under v of the pairs from first on.
+func (p *problem) pairValues(q, v []float64, first int32) {
+	next, probability, from := unsafe.SliceData(p.next), unsafe.SliceData(p.probability), unsafe.SliceData(v)
+	rewards, ends, e, discount := p.reward[first:][:len(q)], p.firstEntry[first+1:][:len(q)], int(p.firstEntry[first]), p.discount
+	for i := range q {
+		end, sum := int(ends[i]), sparse.Term(next, probability, from, e) // No row is empty.
+		if e+1 < end {
+			if sum += sparse.Term(next, probability, from, e+1); e+2 < end {
+				sum += sparse.Term(next, probability, from, e+2)
+				for e += 3; e < end; e++ {
+					sum += sparse.Term(next, probability, from, e)
+				}
+			}
+		}
+		q[i], e = rewards[i]+discount*sum, end
+	}
+}
+
+// choose takes the first largest Q of each state from first to end-1. q begins at their first pair.
+func (p *problem) choose(dst []float64, pairs []int32, q []float64, first, end int) {
+	offset, ends := p.firstPair[first], p.firstPair[first+1:end+1]
+	dst, pairs = dst[first:][:len(ends)], pairs[first:][:len(ends)]
+	at := 0
+	for s, stop := range ends {
+		if stop := int(stop - offset); at < stop {
+			best, choice := largest(q[at:stop])
+			dst[s], pairs[s], at = best, offset+int32(at+choice), stop
+		} else {
+			dst[s], pairs[s] = 0, -1
+		}
+	}
+}
+
+// largest returns the first largest number, and its index. It compares integers
+// that sort like the numbers, which compiles to moves where floats need branches.
+func largest(q []float64) (value float64, index int) {
+	best := int64(math.MinInt64)
+	for i, value := range q {
+		if key := sortKey(int64(math.Float64bits(value))); key > best {
+			best, index = key, i
+		}
+	}
+	return math.Float64frombits(uint64(sortKey(best))), index
+}
+
+// sortKey is its own inverse.
+func sortKey(bits int64) int64 { return bits ^ int64(uint64(bits>>63)>>1) }
 
 // best returns a state's largest Q under v, and the first pair that has it.
 func (p *problem) best(v []float64, s int) (float64, int32) {
@@ -77,60 +129,73 @@ func (p *problem) best(v []float64, s int) (float64, int32) {
 }
 
 // backupZero is the backup of v = 0, which reads no row.
-func (p *problem) backupZero(dst []float64, pairs []int32) span {
+func (p *problem) backupZero(dst, zeros []float64, pairs []int32) span {
 	return p.each(p.pairs(), func(first, end int) span {
-		changes := emptySpan
-		for s := first; s < end; s++ {
-			best, choice := 0.0, int32(-1)
-			for pair := p.firstPair[s]; pair < p.firstPair[s+1]; pair++ {
-				if choice < 0 || p.reward[pair] > best {
-					best, choice = p.reward[pair], pair
-				}
-			}
-			dst[s], pairs[s], changes = best, choice, changes.with(best, 0)
-		}
-		return changes
+		p.choose(dst, pairs, p.reward[p.firstPair[first]:], first, end)
+		return spanOf(dst[first:end], zeros[first:end])
 	})
 }
 
 // backupAwake skips the pairs that were too far behind to have caught up.
 func (b *bellman) backupAwake(dst, v []float64, pairs []int32) span {
-	step := b.each(b.states, func(first, end int) span {
-		step := emptySpan
-		for s := first; s < end; s++ {
-			step, b.last[s] = step.with(v[s]-b.last[s], v[s]), v[s]
-		}
-		return step
+	step := b.each(2*b.states, func(first, end int) span {
+		defer copy(b.last[first:end], v[first:end])
+		return spanOf(v[first:end], b.last[first:end])
 	})
 	b.drift = (b.drift + step.width() + 8*b.rounding(step.size)) * roundUp
 	return b.each(len(b.next), func(first, end int) span {
-		next, probability, from := unsafe.SliceData(b.next), unsafe.SliceData(b.probability), unsafe.SliceData(v)
-		changes, drift := emptySpan, b.drift
+		const batch = 64 // states
 		var awake []int32
-		for s := first; s < end; s++ {
-			offset := b.firstPair[s]
-			levels := b.dormant[offset:b.firstPair[s+1]]
-			awake = slices.Grow(awake[:0], len(levels))[:len(levels)]
-			count := 0
-			for a, level := range levels {
-				if awake[count] = offset + int32(a); level <= drift {
-					count++
+		var q []float64
+		for from := first; from < end; from += batch {
+			to := min(end, from+batch)
+			awake = b.wake(awake, b.firstPair[from], b.firstPair[to])
+			q = slices.Grow(q[:0], len(awake))[:len(awake)]
+			b.awakeValues(q, v, awake)
+			for s, at := from, 0; s < to; s++ {
+				begin := at
+				for limit := b.firstPair[s+1]; at < len(awake) && awake[at] < limit; {
+					at++
+				}
+				if dst[s], pairs[s] = 0, -1; begin < at {
+					best, choice := largest(q[begin:at])
+					level := b.drift - 4*unit*math.Abs(best)
+					for i := begin; i < at; i++ {
+						b.dormant[awake[i]] = level + (best-q[i])*(1-0x1p-40)
+					}
+					dst[s], pairs[s] = best, awake[begin+choice]
 				}
 			}
-			best, choice := 0.0, int32(-1)
-			for _, pair := range awake[:count] {
-				q := b.reward[pair] + b.discount*sparse.Dot(next, probability, from, b.firstEntry[pair], b.firstEntry[pair+1])
-				if b.dormant[pair] = q; choice < 0 || q > best {
-					best, choice = q, pair
-				}
-			}
-			for _, pair := range awake[:count] {
-				b.dormant[pair] = drift + (best-b.dormant[pair])*(1-0x1p-40) - 4*unit*math.Abs(best)
-			}
-			dst[s], pairs[s], changes = best, choice, changes.with(best-v[s], best)
 		}
-		return changes
+		return spanOf(dst[first:end], v[first:end])
 	})
+}
+
+// wake lists the pairs from first to end-1 that may be the best. It has no branch to mispredict.
+func (b *bellman) wake(awake []int32, first, end int32) []int32 {
+	awake = slices.Grow(awake[:0], int(end-first))[:end-first]
+	count, drift := 0, b.drift
+	for i, level := range b.dormant[first:end] {
+		awake[count] = first + int32(i)
+		count += int(math.Float64bits(level-drift) >> 63)
+	}
+	return awake[:count]
+}
+
+// awakeValues is pairValues for a list of pairs. Rows that lie far apart are
+// touched first, so that their cache misses overlap.
+func (b *bellman) awakeValues(q, v []float64, awake []int32) {
+	next, probability, from := unsafe.SliceData(b.next), unsafe.SliceData(b.probability), unsafe.SliceData(v)
+	for i, pair := range awake {
+		if int(awake[len(awake)-1]-awake[0]) < 2*len(awake) {
+			break
+		}
+		first, last := b.firstEntry[pair], b.firstEntry[pair+1]-1
+		q[i] = b.probability[first] + b.probability[last] + float64(b.next[first]^b.next[last])
+	}
+	for i, pair := range awake {
+		q[i] = b.reward[pair] + b.discount*sparse.LongDot(next, probability, from, b.firstEntry[pair], b.firstEntry[pair+1])
+	}
 }
 
 // backupShared sums each distinct row once.
@@ -138,29 +203,27 @@ func (b *bellman) backupShared(dst, v []float64, pairs []int32) span {
 	b.each(len(b.distinct)*(len(b.next)/b.pairs()), func(first, end int) span {
 		for i := first * len(b.sums) / b.states; i < end*len(b.sums)/b.states; i++ {
 			pair := b.distinct[i]
-			b.sums[i] = b.discount * sparse.Dot(&b.next[0], &b.probability[0], &v[0], b.firstEntry[pair], b.firstEntry[pair+1])
+			b.sums[i] = b.discount * sparse.LongDot(&b.next[0], &b.probability[0], &v[0], b.firstEntry[pair], b.firstEntry[pair+1])
 		}
 		return span{}
 	})
 	return b.each(b.pairs(), func(first, end int) span {
-		changes := emptySpan
+		var q []float64
 		for s := first; s < end; s++ {
-			best, choice := 0.0, int32(-1)
-			for pair := b.firstPair[s]; pair < b.firstPair[s+1]; pair++ {
-				if q := b.reward[pair] + b.sums[b.shared[pair]]; choice < 0 || q > best {
-					best, choice = q, pair
-				}
+			q = append(q[:0], b.reward[b.firstPair[s]:b.firstPair[s+1]]...)
+			for a, place := range b.shared[b.firstPair[s]:][:len(q)] {
+				q[a] += b.sums[place]
 			}
-			dst[s], pairs[s], changes = best, choice, changes.with(best-v[s], best)
+			b.choose(dst, pairs, q, s, s+1)
 		}
-		return changes
+		return spanOf(dst[first:end], v[first:end])
 	})
 }
 
 // share looks for pairs with the same row, as when an action only shifts the
 // state before chance acts. It gives up as soon as most rows are new.
 func (b *bellman) share() {
-	const slots = 1 << 13
+	const slots = 1 << 13 // The top 13 bits of a key pick one.
 	shared := make([]int32, b.pairs())
 	var lock sync.Mutex
 	var distinct []int32

@@ -14,6 +14,7 @@ type chain struct {
 	of     *problem
 	reward []float64
 	held   []int32 // nil if the problem has no choices, and its rows serve as they are
+	width  int32   // if not 0, every row is padded to this length with zeros
 	system sparse.System
 }
 
@@ -26,9 +27,12 @@ func newChain(p *problem) *chain {
 		return c
 	}
 	first := make([]int32, n+1)
+	if p.longestRow <= 4 {
+		c.width = int32(max(2, p.longestRow))
+	}
 	for s := range n {
-		length := int32(1)
-		for pair := p.firstPair[s]; pair < p.firstPair[s+1]; pair++ {
+		length := max(1, c.width)
+		for pair := p.firstPair[s]; c.width == 0 && pair < p.firstPair[s+1]; pair++ {
 			length = max(length, p.firstEntry[pair+1]-p.firstEntry[pair])
 		}
 		first[s+1] = first[s] + length
@@ -58,6 +62,9 @@ func (c *chain) follow(pairs []int32) bool {
 			for e, target := range next {
 				c.Next[int(at)+e], c.Probability[int(at)+e] = target, probability[e]
 			}
+			for e := at + int32(len(next)); e < at+c.width; e++ {
+				c.Probability[e] = 0
+			}
 			c.End[s], c.reward[s] = at+int32(len(next)), c.of.reward[pair]
 		}
 		return changed
@@ -68,11 +75,10 @@ func (c *chain) follow(pairs []int32) bool {
 func (c *chain) sweep(dst, v []float64, measure bool) span {
 	return c.of.each(len(c.Next), func(first, end int) span {
 		c.sweepRange(dst, v, first, end)
-		changes := emptySpan
-		for s := first; measure && s < end; s++ {
-			changes = changes.with(dst[s]-v[s], dst[s])
+		if !measure {
+			return emptySpan
 		}
-		return changes
+		return spanOf(dst[first:end], v[first:end])
 	})
 }
 
@@ -80,7 +86,28 @@ func (c *chain) sweepRange(dst, v []float64, first, end int) {
 	next, probability, from := unsafe.SliceData(c.Next), unsafe.SliceData(c.Probability), unsafe.SliceData(v)
 	dst = dst[first:end]
 	firsts, ends, rewards, discount := c.First[first:][:len(dst)], c.End[first:][:len(dst)], c.reward[first:][:len(dst)], c.Discount
-	for s := range dst {
-		dst[s] = rewards[s] + discount*sparse.Dot(next, probability, from, firsts[s], ends[s])
+	switch {
+	case c.width == 2:
+		for s := range dst {
+			dst[s] = rewards[s] + discount*sparse.Dot2(next, probability, from, 2*(first+s))
+		}
+	case c.width == 3:
+		for s := range dst {
+			e := 3 * (first + s)
+			dst[s] = rewards[s] + discount*(sparse.Dot2(next, probability, from, e)+sparse.Term(next, probability, from, e+2))
+		}
+	case c.width == 4:
+		for s := range dst {
+			e := 4 * (first + s)
+			dst[s] = rewards[s] + discount*(sparse.Dot2(next, probability, from, e)+sparse.Dot2(next, probability, from, e+2))
+		}
+	case len(c.Next) >= skipLength*c.Size():
+		for s := range dst {
+			dst[s] = rewards[s] + discount*sparse.LongDot(next, probability, from, firsts[s], ends[s])
+		}
+	default:
+		for s := range dst {
+			dst[s] = rewards[s] + discount*sparse.Dot(next, probability, from, firsts[s], ends[s])
+		}
 	}
 }

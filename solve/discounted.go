@@ -10,9 +10,12 @@ import (
 	"github.com/polycover/polycover/mdp"
 )
 
-// Auto leaves sweeps for a band solve, or for any linear solve, once it
-// forecasts that this many more would be needed.
-const bandSweeps, solveSweeps = 120, 700
+// Auto leaves sweeps for a band solve, for Gauss–Seidel, or for any linear solve,
+// once it forecasts that this many more would be needed.
+const bandSweeps, focusSweeps, solveSweeps = 40, 120, 700
+
+// Gauss–Seidel sweeps before a linear solve pay only if they read at most this many times its entries.
+const improveRatio = 12
 
 // discounted solves a problem with a discount below 1. If rounding stands in the
 // way, it solves once more for the error of the first answer.
@@ -77,7 +80,7 @@ func (p *problem) iterate(ctx context.Context, options Options) (*Result, error)
 		var changes span
 		cold := r.Iterations == 0 && options.Initial == nil
 		if cold {
-			changes = p.backupZero(s.spare, s.pairs)
+			changes = p.backupZero(s.spare, s.v, s.pairs)
 		} else {
 			changes = b.backup(s.spare, s.v, s.pairs)
 		}
@@ -135,7 +138,7 @@ func (s *search) step(ctx context.Context, changes span, narrowest float64, cold
 		c.system.Solve(ctx, &c.Chain, s.v, c.reward, s.goal/4, false)
 	case s.method == Auto && s.solving:
 		target := s.goal / 4
-		if c.held != nil {
+		if c.held != nil && len(s.next) <= improveRatio*len(c.Next) {
 			s.improve(s.v, s.pairs, 0)
 		}
 		if c.follow(s.pairs) {
@@ -185,7 +188,7 @@ func (s *search) hurry(ctx context.Context, forecast float64, done int) bool {
 		s.solving = true
 		return true
 	}
-	if s.ends && !s.focused && c.held != nil {
+	if forecast > focusSweeps && s.ends && !s.focused && c.held != nil {
 		if s.focused = true; s.focusOnEnds(ctx, s.v, s.goal/2) {
 			return true
 		}

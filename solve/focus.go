@@ -45,7 +45,7 @@ func (p *problem) focusOnEnds(ctx context.Context, v []float64, threshold float6
 		return false
 	}
 	if p.discount < 1 { // From below, the best pair is the one that leads to fresh values.
-		least := min(0, p.backupZero(v, make([]int32, p.states)).low)
+		least := min(0, p.backupZero(v, make([]float64, p.states), make([]int32, p.states)).low)
 		for s := range p.states {
 			v[s] = least / (1 - p.discount)
 		}

@@ -16,7 +16,7 @@ const (
 	maxValue  = 0x1p960     // leaves room for sums of values
 	// chunkWork is how many entries one task takes on. Chunks do not depend on the
 	// number of threads, so neither do results.
-	chunkWork = 1 << 15
+	chunkWork = 1 << 14
 )
 
 // A problem is a model to maximise, laid out like mdp.Rows but with repeats
@@ -28,7 +28,8 @@ type problem struct {
 	probability, reward         []float64
 	discount                    float64
 	ends                        bool
-	threads                     int
+	longestRow                  int
+	crew                        *crew
 
 	// relativeError bounds the relative error of a sum over a row, that of its
 	// probabilities included. A reward is within rewardError + unit·|reward|.
@@ -59,10 +60,11 @@ func newDynamics(m *mdp.Model, options *Options) (*problem, error) {
 		discount = 1
 	}
 	rows := m.Rows()
+	longestRow := longest(rows.FirstEntry)
 	return &problem{
 		states: m.NumStates(), firstPair: rows.FirstPair, firstEntry: rows.FirstEntry, next: rows.Next,
-		probability: rows.Probability, reward: rows.Reward, discount: discount, ends: m.Ends(), threads: options.Threads,
-		relativeError: float64(5*longest(rows.FirstEntry)+10) * unit, rewardError: m.RewardError(),
+		probability: rows.Probability, reward: rows.Reward, discount: discount, ends: m.Ends(), crew: &crew{threads: parallel.Threads(options.Threads)},
+		longestRow: longestRow, relativeError: float64(5*longestRow+10) * unit, rewardError: m.RewardError(),
 		exactReward: func(pair int) *big.Rat {
 			first, end := m.Entries(pair)
 			return exactMean(rows.Weight[first:end], func(at int) *big.Rat {
@@ -137,42 +139,20 @@ func (p *problem) graph() [][]int32 {
 	return lists
 }
 
-// A span is the range of the changes that a pass made, and the largest magnitude that it met.
-type span struct{ low, high, size float64 }
-
-var emptySpan = span{low: math.Inf(1), high: math.Inf(-1)}
-
-func (a span) with(change, value float64) span {
-	if change < a.low {
-		a.low = change
-	}
-	if change > a.high {
-		a.high = change
-	}
-	if size := math.Abs(value) + math.Abs(change); !(size <= a.size) && a.size == a.size {
-		a.size = size
-	}
-	return a
-}
-
-func (a span) width() float64 { return a.high - a.low }
-
 // each runs a pass that reads about work entries over chunks of the states, and joins their spans.
 func (p *problem) each(work int, pass func(first, end int) span) span {
 	all := emptySpan
 	if p.ends {
 		all = span{}
 	}
-	join := func(b span) { all = span{min(all.low, b.low), max(all.high, b.high), max(all.size, b.size)} }
 	chunks := min(work/chunkWork, p.states, 256)
 	if chunks < 4 {
-		join(pass(0, p.states))
-		return all
+		return all.join(pass(0, p.states))
 	}
 	spans := make([]span, chunks)
-	parallel.For(p.threads, chunks, func(_, chunk int) { spans[chunk] = pass(chunk*p.states/chunks, (chunk+1)*p.states/chunks) })
+	p.crew.run(chunks, func(chunk int) { spans[chunk] = pass(chunk*p.states/chunks, (chunk+1)*p.states/chunks) })
 	for _, b := range spans {
-		join(b)
+		all = all.join(b)
 	}
 	return all
 }
@@ -233,7 +213,8 @@ func (p *problem) mix(policy *mdp.Policy) *problem {
 	}
 	q.next, q.probability = next, probability
 	mixing := float64(3*mixes+4) * unit
-	q.relativeError += mixing + float64(longest(q.firstEntry))*unit
+	q.longestRow = longest(q.firstEntry)
+	q.relativeError += mixing + float64(q.longestRow)*unit
 	q.rewardError = (p.rewardError + mixing*largest) * roundUp
 	q.exactReward = func(s int) *big.Rat {
 		first, end := int(p.firstPair[s]), int(p.firstPair[s+1])

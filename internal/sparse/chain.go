@@ -18,10 +18,35 @@ func (c *Chain) Size() int { return len(c.End) }
 // bounds, which halves its time: the caller must have validated the indices.
 func Dot(index *int32, value, x *float64, first, end int32) (sum float64) {
 	for e := int(first); e < int(end); e++ {
-		sum += *(*float64)(unsafe.Add(unsafe.Pointer(value), 8*e)) *
-			*(*float64)(unsafe.Add(unsafe.Pointer(x), 8*int(*(*int32)(unsafe.Add(unsafe.Pointer(index), 4*e)))))
+		sum += Term(index, value, x, e)
 	}
 	return sum
+}
+
+// Term returns one of Dot's terms.
+func Term(index *int32, value, x *float64, e int) float64 {
+	return *(*float64)(unsafe.Add(unsafe.Pointer(value), 8*e)) *
+		*(*float64)(unsafe.Add(unsafe.Pointer(x), 8*int(*(*int32)(unsafe.Add(unsafe.Pointer(index), 4*e)))))
+}
+
+// Dot2 returns the sum of Dot's terms e and e+1.
+func Dot2(index *int32, value, x *float64, e int) float64 {
+	return Term(index, value, x, e) + Term(index, value, x, e+1)
+}
+
+// LongDot is Dot for long rows. It keeps two sums, and adds in pairs.
+func LongDot(index *int32, value, x *float64, first, end int32) float64 {
+	var even, odd float64
+	e := int(first)
+	for ; e+4 <= int(end); e += 4 {
+		i, w := (*[4]int32)(unsafe.Add(unsafe.Pointer(index), 4*e)), (*[4]float64)(unsafe.Add(unsafe.Pointer(value), 8*e))
+		even += Dot2(&i[0], &w[0], x, 0)
+		odd += Dot2(&i[0], &w[0], x, 2)
+	}
+	for ; e < int(end); e++ {
+		even += Term(index, value, x, e)
+	}
+	return even + odd
 }
 
 // Multiply sets dst to (I − γP)x, or to the product with the transpose.

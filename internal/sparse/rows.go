@@ -54,7 +54,7 @@ func (f *RowFactors) factor(c *Chain, effort int) bool {
 	clear(f.seen)
 	index, value, earlier, later := f.index[:0], f.value[:0], f.earlier, f.later
 	row, seen, reversed := f.row, f.seen, f.reversed
-	credit := effort * (n/4 + 64)
+	credit := effort * (n/32 + 64)
 	for step := range n {
 		i, mark := int32(f.turn(step)), int32(step+1)
 		earlier, later = earlier[:0], later[:0]
