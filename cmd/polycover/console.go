@@ -84,7 +84,7 @@ func (c *console) print(r result) error {
 type number float64
 
 func (n number) MarshalJSON() ([]byte, error) {
-	if n-n != 0 {
+	if math.IsInf(float64(n), 0) || math.IsNaN(float64(n)) {
 		return []byte("null"), nil
 	}
 	return json.Marshal(float64(n))
@@ -97,7 +97,10 @@ type interval struct {
 }
 
 // A page collects a summary.
-type page struct{ strings.Builder }
+type page struct {
+	strings.Builder
+	listsFiles bool
+}
 
 func (p *page) line(format string, values ...any) { _, _ = fmt.Fprintf(p, format+"\n", values...) }
 

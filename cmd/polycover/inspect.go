@@ -6,10 +6,6 @@ import (
 	"github.com/polycover/polycover/mdp"
 )
 
-type coverCommands struct {
-	Inspect inspectCommand `cmd:"" help:"Show what was read from a model and what was assumed."`
-}
-
 type inspectCommand struct {
 	Model string `arg:"" help:"The model: a file or builtin:NAME."`
 	modelFlags

@@ -1,0 +1,265 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/polycover/polycover/compress"
+	"github.com/polycover/polycover/format"
+	"github.com/polycover/polycover/mdp"
+	"github.com/polycover/polycover/radius"
+)
+
+type coverCommands struct {
+	Compress compressCommand `cmd:"" help:"Find a few policies whose data can judge every policy, with a proof."`
+	Verify   verifyCommand   `cmd:"" help:"Replay a proof, with no search."`
+	Inspect  inspectCommand  `cmd:"" help:"Show what was read from a model, and which values of sigma are useful."`
+}
+
+type compressCommand struct {
+	Model    string        `arg:"" help:"The model: a file or builtin:NAME."`
+	Sigma    *float64      `placeholder:"X" help:"Find the fewest policies whose radius is at most X."`
+	Policies *int          `short:"k" placeholder:"K" help:"Find the smallest radius with K policies."`
+	Output   string        `short:"o" placeholder:"FILE" help:"Save the policies here."`
+	Proof    string        `placeholder:"FILE" help:"Save the proof here."`
+	Witness  string        `placeholder:"FILE" help:"Save the worst-covered policy that was found here."`
+	Method   string        `enum:"auto" default:"auto" help:"The search: ${enum}."`
+	Time     time.Duration `default:"60s" help:"Stop after this long with the best cover so far."`
+	Seed     uint64        `placeholder:"N" help:"The seed of the random starts."`
+	modelFlags
+}
+
+func (*compressCommand) Help() string {
+	return `The radius says how much data is lost at worst: with a radius of 3, 300 episodes from the closest policy of the cover
+judge any policy, under any reward, about as well as 100 of its own. Exits 4 if sigma is not reached.
+
+Examples:
+
+	polycover compress examples/machine.csv --sigma 3 -o cover.csv --proof cover.proof
+	polycover compress lake.json --discount 0.95 --start 0 -k 4 -o cover.csv`
+}
+
+func (cmd *compressCommand) options() (options compress.Options) {
+	if cmd.Sigma != nil {
+		options.Sigma = *cmd.Sigma
+	}
+	if cmd.Policies != nil {
+		options.Policies = *cmd.Policies
+	}
+	options.Time, options.Seed = cmd.Time, cmd.Seed
+	return options
+}
+
+func (cmd *compressCommand) Validate() error {
+	options := cmd.options()
+	switch {
+	case cmd.Model == "":
+		return nil // The parser has its own message.
+	case (cmd.Sigma == nil) == (cmd.Policies == nil):
+		return errors.New("give either --sigma X, the radius to reach, or -k K, the number of policies")
+	case options.Sigma == 0 && options.Policies == 0:
+		return errors.New("--sigma must be above 1, and -k at least 1")
+	case cmd.Time <= 0:
+		return errors.New("--time must be positive, such as --time 30s")
+	}
+	return options.Validate()
+}
+
+// coverFields are the JSON fields that every command about a cover has.
+type coverFields struct {
+	common
+	Pairs    int           `json:"pairs"`
+	Policies int           `json:"policies"`
+	Sigma    float64       `json:"sigma,omitempty"`
+	Status   radius.Status `json:"status,omitempty"`
+	Seconds  struct {
+		Read float64 `json:"read"`
+		Work float64 `json:"work"`
+	} `json:"seconds"`
+}
+
+// exit turns a verdict on sigma into the command's exit status.
+func (f *coverFields) exit() error {
+	switch f.Status {
+	case radius.Uncovered:
+		return statusNo
+	case radius.Undecided:
+		return statusOpen
+	}
+	return nil
+}
+
+type rung struct {
+	Policies int     `json:"policies"`
+	Upper    float64 `json:"upper"`
+}
+
+type compressResult struct {
+	coverFields
+	Radius     interval `json:"radius"`
+	Uniform    number   `json:"uniform_radius_lower"`
+	BestSingle number   `json:"best_single_radius_lower"`
+	Needed     int      `json:"policies_needed_lower,omitempty"`
+	Ladder     []rung   `json:"radius_by_policies"`
+	// Table holds the policies as CSV when they are not saved.
+	Table   string `json:"policies_csv,omitempty"`
+	Output  string `json:"policies_file,omitempty"`
+	Proof   string `json:"proof_file,omitempty"`
+	Witness string `json:"witness_file,omitempty"`
+
+	model *mdp.Model
+	cover *compress.Result
+}
+
+// maxPrintedRows is the length of the longest table of policies that is printed and not saved.
+const maxPrintedRows = 100
+
+func (cmd *compressCommand) Run(c *console) error {
+	began := time.Now()
+	m, err := cmd.loadModel(c, cmd.Model)
+	if err != nil {
+		return err
+	}
+	if err := c.checkOutputs(cmd.Output, cmd.Proof, cmd.Witness); err != nil {
+		return err
+	}
+	read, options := time.Since(began), cmd.options()
+	options.Progress = func(r compress.Rung) {
+		c.progress("%s, radius at most %s (Ctrl-C keeps the best so far)", policyCount(r.Policies), roundedUp(r.Radius))
+	}
+	cover, err := compress.Cover(c.ctx, m, options)
+	if err != nil {
+		return err
+	}
+	r := newCompressResult(m, cover)
+	r.Sigma, r.Output, r.Proof, r.Witness = options.Sigma, cmd.Output, cmd.Proof, cmd.Witness
+	r.Seconds.Read, r.Seconds.Work = read.Seconds(), (time.Since(began) - read).Seconds()
+	if cmd.Policies != nil && r.Policies < *cmd.Policies {
+		c.note(fmt.Sprintf("the cover has %s, as the search proved no smaller radius with more", policyCount(r.Policies)))
+	}
+	if err := r.save(c); err != nil {
+		return err
+	}
+	if err := c.print(r); err != nil {
+		return err
+	}
+	return r.exit()
+}
+
+func newCompressResult(m *mdp.Model, cover *compress.Result) *compressResult {
+	r := &compressResult{
+		Radius:  interval{number(cover.Radius.Lower), number(cover.Radius.Upper)},
+		Uniform: number(cover.Uniform), BestSingle: number(cover.BestSingle), Needed: cover.Needed, model: m, cover: cover,
+	}
+	r.Stopped, r.Pairs, r.Policies, r.Status = string(cover.Stopped), cover.Pairs, len(cover.Policies), cover.Status
+	for _, step := range cover.Ladder {
+		r.Ladder = append(r.Ladder, rung{step.Policies, step.Radius})
+	}
+	return r
+}
+
+func policiesOutput(path *string, m *mdp.Model, policies ...*mdp.Policy) output {
+	return output{path, func(w io.Writer) error { return format.WritePolicies(w, m, policies) }}
+}
+
+func proofOutput(path *string, proof io.WriterTo) output {
+	return output{path, func(w io.Writer) error {
+		_, err := proof.WriteTo(w)
+		return err
+	}}
+}
+
+// save never loses the policies: with no file named, they are printed or saved under a new name.
+func (r *compressResult) save(c *console) error {
+	policies := policiesOutput(&r.Output, r.model, r.cover.Policies...)
+	if r.Output == "" && (r.Proof != "" || r.Policies*r.model.NumPairs() > maxPrintedRows && !c.json) {
+		name := unusedName("policies.csv")
+		if c.checkOutputs(name, r.Proof, r.Witness) == nil {
+			r.Output = name
+		}
+	}
+	if r.Output == "" {
+		var table strings.Builder
+		if err := policies.write(&table); err != nil {
+			return err
+		}
+		r.Table = table.String()
+	}
+	return c.save(policies, proofOutput(&r.Proof, r.cover.Proof), policiesOutput(&r.Witness, r.model, r.cover.Witness))
+}
+
+func policyCount(count int) string { return counted(count, "policy", "policies") }
+
+var stopReasons = map[string]string{
+	string(radius.OutOfTime):   "Time ran out; a longer --time may do better.",
+	string(radius.Interrupted): "Interrupted; this is the best result so far.",
+}
+
+func (r *compressResult) summarise(p *page) {
+	upper := roundedUp(r.cover.Radius.Upper)
+	switch r.Status {
+	case radius.Covered:
+		p.line("covered: a radius of at most %s is proved with %s, for sigma %v (%d pairs).", upper, policyCount(r.Policies), r.Sigma, r.Pairs)
+	case radius.Undecided:
+		p.line("undecided: sigma %v was not reached. The best cover found has %s (%d pairs).", r.Sigma, policyCount(r.Policies), r.Pairs)
+		p.line("Any cover for that sigma needs at least %s, and perhaps far more.", policyCount(r.Needed))
+	default:
+		p.line("A radius of at most %s is proved with %s (%d pairs).", upper, policyCount(r.Policies), r.Pairs)
+	}
+	p.optional(stopReasons[r.Stopped])
+	p.line("")
+	rows := [][]any{radiusRow("this cover", r.cover.Radius), atLeastRow("uniform logging", r.cover.Uniform)}
+	p.radiusTable(append(rows, atLeastRow("any one policy", r.cover.BestSingle)))
+	r.summariseDifferences(p)
+	p.saved("policies", r.Output)
+	p.saved("proof", r.Proof)
+	p.saved("witness", r.Witness)
+	if r.Table != "" {
+		p.line("\n%s", strings.Join(shownLines(r.Table), "\n"))
+	}
+}
+
+func shownLines(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		lines = append(lines, shown(strings.TrimSuffix(line, "\n")))
+	}
+	return lines
+}
+
+func (r *compressResult) summariseDifferences(p *page) {
+	const mostStates, mostPolicies = 5, 6
+	states, policies := r.cover.Differences, r.cover.Policies[:min(r.Policies, mostPolicies)]
+	if len(states) == 0 {
+		return
+	}
+	header := []any{"state"}
+	for _, policy := range policies {
+		header = append(header, "policy "+policy.Name())
+	}
+	var rows [][]any
+	for _, state := range states[:min(len(states), mostStates)] {
+		row := []any{shown(r.model.States().Name(state))}
+		for _, policy := range policies {
+			row = append(row, favourite(r.model, policy, state))
+		}
+		rows = append(rows, row)
+	}
+	p.line("\nWhere the policies differ most, with the action that each favours:")
+	p.table(header, rows)
+}
+
+// favourite names a policy's likeliest action in a state.
+func favourite(m *mdp.Model, policy *mdp.Policy, state int) string {
+	best, end := m.Pairs(state)
+	for pair := best; pair < end; pair++ {
+		if policy.Probabilities()[pair] > policy.Probabilities()[best] {
+			best = pair
+		}
+	}
+	share := strconv.FormatFloat(100*policy.Probabilities()[best], 'f', 0, 64)
+	return shown(m.Actions().Name(int(m.Rows().Action[best]))) + " (" + share + "%)"
+}

@@ -1,0 +1,131 @@
+// Package compress finds a few policies whose data can judge every policy of a
+// model under any reward, and proves how well.
+//
+// It begins with one policy and a quick bound, and then adds one policy at a
+// time. Each has a cell of occupancies to answer for, and the cells and the
+// policies move together to shrink the proved radius. The work for K policies
+// begins with exactly the work for fewer, and the best proved cover is kept, so
+// more policies never give a larger radius unless time runs out.
+// docs/method.md has the mathematics.
+package compress
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/polycover/polycover/internal/cells"
+	"github.com/polycover/polycover/internal/flow"
+	"github.com/polycover/polycover/mdp"
+	"github.com/polycover/polycover/proof"
+	"github.com/polycover/polycover/radius"
+)
+
+// MaxPolicies is the size of the largest cover that is searched for.
+const MaxPolicies = cells.MaxCells
+
+// DefaultTime is the time limit when Options gives none.
+const DefaultTime = time.Minute
+
+// Options say which cover to look for. The zero value asks for the best single policy.
+type Options struct {
+	// Sigma, if not 0, asks for the fewest policies whose radius is at most Sigma.
+	Sigma float64
+	// Policies, if not 0, is the most policies to use.
+	Policies int
+	// Time limits the search. The first proved cover is always finished.
+	Time time.Duration
+	// Seed fixes the result on any number of threads, unless time runs out.
+	Seed uint64
+	// Progress, if not nil, is told of each better proved cover.
+	Progress func(Rung)
+}
+
+// Validate returns an error for options that make no sense.
+func (o Options) Validate() error {
+	switch {
+	case o.Sigma != 0 && !(o.Sigma > 1 && o.Sigma < math.Inf(1)):
+		return fmt.Errorf("sigma must be a number above 1, not %v: no radius is below 1", o.Sigma)
+	case o.Policies < 0 || o.Policies > MaxPolicies:
+		return fmt.Errorf("the number of policies must be from 1 to %d, not %d", MaxPolicies, o.Policies)
+	case o.Time < 0:
+		return errors.New("the time limit is negative")
+	}
+	return nil
+}
+
+// A Rung is the radius that was proved with some number of policies.
+type Rung struct {
+	Policies int
+	Radius   float64
+}
+
+// A Result is a cover with its proof.
+type Result struct {
+	// Policies has fewer members than were allowed if more did not help.
+	Policies []*mdp.Policy
+	// Proof proves Radius.Upper, and Witness is at least Radius.Lower from every member.
+	Radius  radius.Interval
+	Proof   *proof.Proof
+	Witness *mdp.Policy
+	// Status is Covered or Undecided if a sigma was asked for.
+	Status  radius.Status
+	Stopped radius.Stop
+
+	// Pairs counts the pairs that the start can reach.
+	Pairs int
+	// Uniform is a proved lower bound on the radius of the uniformly random policy.
+	Uniform float64
+	// BestSingle is a proved lower bound on the radius of every single policy.
+	BestSingle float64
+	// Needed is a proved lower bound on the policies that sigma needs, or 0 with no sigma.
+	Needed int
+	// Ladder lists the proved radius for each number of policies that lowered it.
+	Ladder []Rung
+	// Differences lists the states where the members differ, the most telling first.
+	Differences []int
+}
+
+// Cover searches for a cover of a model that has a start and a discount below 1.
+// If the context ends once a cover has been proved, it returns the best so far.
+// It uses all the threads that GOMAXPROCS allows.
+func Cover(ctx context.Context, m *mdp.Model, options Options) (*Result, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	limit := cmp.Or(options.Time, DefaultTime)
+	deadline := time.Now().Add(limit)
+	if options.Policies == 0 {
+		if options.Policies = 1; options.Sigma > 0 {
+			options.Policies = MaxPolicies
+		}
+	}
+	sys, err := flow.NewSystem(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	// The last twentieth of the time is for the lower bounds.
+	s := &search{System: sys, Options: options, deadline: deadline.Add(-limit / 20)}
+	if err := s.firstCover(ctx); err != nil {
+		return nil, err
+	}
+	working, cancel := context.WithDeadline(ctx, s.deadline)
+	defer cancel()
+	s.climb(working)
+
+	stopped := radius.Stalled
+	switch {
+	case s.covered():
+		stopped = radius.Answered
+	case errors.Is(ctx.Err(), context.Canceled):
+		stopped = radius.Interrupted
+	case s.hurried || working.Err() != nil:
+		stopped = radius.OutOfTime
+	}
+	measuring, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	return s.result(measuring, stopped)
+}

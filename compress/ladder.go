@@ -1,0 +1,233 @@
+package compress
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/polycover/polycover/internal/cells"
+	"github.com/polycover/polycover/internal/parallel"
+)
+
+// maxMemory bounds the bytes that the cells of all tries may take.
+const maxMemory = 2 << 30
+
+func (s *search) fits(cellCount int) bool { return cells.Memory(s.System, cellCount) <= maxMemory/2 }
+
+// A ladder adds policies one at a time.
+type ladder struct {
+	*search
+	basis *cells.Basis
+	// top is the best search with the most cells so far.
+	top *cells.Search
+	// work and spent give the machine's speed.
+	work  float64
+	spent time.Duration
+}
+
+func (s *search) climb(ctx context.Context) {
+	if s.covered() || s.NumPairs() == s.NumStates() || !s.fits(1) || ctx.Err() != nil {
+		return
+	}
+	l := &ladder{search: s, basis: cells.NewBasis(s.System, s.scale, s.limits.Upper)}
+	most := s.Policies
+	for !s.fits(most) {
+		most--
+	}
+	l.top = l.basis.NewSearch([][]float64{s.scale}, l.random(1, 0))
+	l.timed(func() {
+		l.finish(ctx, []*cells.Search{l.top}, cells.Plan{Centring: 300, Frozen: 100}, l.share(min(most, 3)))
+	})
+	for k := 2; k <= most && !s.covered() && ctx.Err() == nil && !l.hopeless(); k++ {
+		if s.Sigma == 0 && k < most && l.duration(l.effortFor(k).work+l.effortFor(most).work) > time.Until(s.deadline) {
+			l.leap(ctx, most)
+			return
+		}
+		below := l.top
+		l.timed(func() { l.top = l.rung(ctx, below, 0) })
+		// A near miss is worth more tries, since they may save a policy.
+		for again := 1; again <= 2 && !s.covered() && s.best.proof.Radius() < 1.02*s.Sigma && ctx.Err() == nil; again++ {
+			l.timed(func() { l.rung(ctx, below, again) })
+		}
+	}
+}
+
+func (l *ladder) random(k, try int) *rand.Rand {
+	return rand.New(rand.NewPCG(l.Seed, uint64(k)<<32|uint64(try)))
+}
+
+func (l *ladder) timed(run func()) {
+	began := time.Now()
+	run()
+	l.spent += time.Since(began)
+}
+
+func (l *ladder) duration(work float64) time.Duration {
+	return time.Duration(min(work/l.work*float64(l.spent), float64(24*time.Hour)))
+}
+
+// share returns the deadline for the first of some equal parts of the time that is left.
+func (l *ladder) share(parts int) time.Time {
+	return time.Now().Add(time.Until(l.deadline) / time.Duration(parts))
+}
+
+// hopeless reports whether sigma is out of reach even if the radius keeps
+// falling, for each doubling of the policies, as fast as it lately has.
+func (l *ladder) hopeless() bool {
+	k := l.top.Len()
+	if l.Sigma == 0 || k < 8 {
+		return false
+	}
+	with := func(policies int) (radius float64) {
+		for _, rung := range l.ladder {
+			if rung.Policies <= policies {
+				radius = rung.Radius
+			}
+		}
+		return radius
+	}
+	gain := max(with(k/4)/with(k/2), with(k/2)/with(k))
+	return with(k)/math.Pow(gain, math.Log2(MaxPolicies/float64(k))) > l.Sigma
+}
+
+// An effort says how hard to try for some number of policies. It depends on
+// nothing else that the user asked for, which keeps the ladder monotone.
+type effort struct {
+	tries, finalists int
+	heat, final      cells.Plan
+	work             float64
+}
+
+func (l *ladder) effortFor(k int) effort {
+	const budget = 1e9 // of work, for the heats of a rung that is not a landmark
+	e := effort{
+		heat:  cells.Plan{Roaming: 400, Stride: 0.08},
+		final: cells.Plan{Roaming: 600, Centring: 100, Frozen: 60, Stride: 0.04},
+	}
+	perStep := l.basis.Work(k)
+	e.tries = min(int(budget/(perStep*float64(e.heat.Steps()))), 12)
+	if landmark := k <= 4 || k&(k-1) == 0; landmark && k <= 16 {
+		e.tries = max(e.tries, 2)
+	}
+	e.tries = min(e.tries, int(maxMemory/cells.Memory(l.System, k))-1) / 2 * 2
+	if e.finalists = min(e.tries/2, 2); e.tries < 2 {
+		e.tries, e.finalists, e.heat = 1, 1, cells.Plan{}
+		e.final.Roaming, e.final.Stride = max(200, min(400, 6400/k)), 0.05
+	}
+	e.work = perStep * float64(e.tries*e.heat.Steps()+e.finalists*(e.final.Steps()+150))
+	return e
+}
+
+// rung tries several ways to use one more policy, and returns the best search.
+func (l *ladder) rung(ctx context.Context, below *cells.Search, again int) *cells.Search {
+	e := l.effortFor(below.Len() + 1)
+	tries := make([]*cells.Search, e.tries)
+	parallel.For(0, len(tries), func(_, try int) { tries[try] = l.begin(below, again*len(tries)+try) })
+	l.improve(ctx, tries, e.heat, l.share(2))
+	slices.SortStableFunc(tries, byEstimate)
+	return l.finish(ctx, slices.Clone(tries[:e.finalists]), e.final, l.deadline)
+}
+
+func estimate(s *cells.Search) float64 { return slices.Max(s.Estimates()) }
+
+func byEstimate(a, b *cells.Search) int { return cmp.Compare(estimate(a), estimate(b)) }
+
+// begin returns a start with one more cell: a split of one of the worst cells, or fresh cells.
+func (l *ladder) begin(below *cells.Search, try int) *cells.Search {
+	k := below.Len() + 1
+	random := l.random(k, try)
+	if try == 1 || try%4 == 3 && k <= 8 {
+		fresh := l.basis.NewSearch(slices.Repeat([][]float64{l.scale}, k), random)
+		if try == 1 {
+			fresh.Band()
+		}
+		return fresh
+	}
+	split := below.Clone()
+	if try == 0 {
+		split.Split(worstFirst(below)[0], 10, random)
+	} else {
+		split.Split(worstFirst(below)[try/2%below.Len()], 1+try%3, random)
+	}
+	return split
+}
+
+func worstFirst(s *cells.Search) []int {
+	order := make([]int, s.Len())
+	floats.Argsort(s.Estimates(), order)
+	slices.Reverse(order)
+	return order
+}
+
+// leap goes straight to the most policies, by doubling, when there is no time for the rungs between.
+func (l *ladder) leap(ctx context.Context, most int) {
+	l.hurried = true
+	for l.top.Len() < most && ctx.Err() == nil {
+		for _, k := range worstFirst(l.top)[:min(l.top.Len(), most-l.top.Len())] {
+			l.top.Split(k, 3, l.random(l.top.Len(), 0))
+		}
+		plan, deadline := cells.Plan{Roaming: 600, Centring: 100, Frozen: 60, Stride: 0.06}, l.share(2*most/l.top.Len())
+		if l.top.Len() == most {
+			plan.Roaming, deadline = 2000, l.deadline
+		}
+		l.finish(ctx, []*cells.Search{l.top}, plan, deadline)
+	}
+}
+
+// improve runs a plan on searches side by side.
+func (l *ladder) improve(ctx context.Context, searches []*cells.Search, plan cells.Plan, deadline time.Time) {
+	threads := parallel.Threads(0)
+	plan.Threads = (threads + len(searches) - 1) / len(searches)
+	began, waves := time.Now(), (len(searches)+threads-1)/threads
+	hurried := make([]bool, len(searches))
+	parallel.For(threads, len(searches), func(_, at int) {
+		own := plan
+		own.Deadline = began.Add(deadline.Sub(began) / time.Duration(waves) * time.Duration(at/threads+1))
+		hurried[at] = searches[at].Improve(ctx, own)
+	})
+	l.hurried = l.hurried || slices.Contains(hurried, true)
+	l.work += float64(len(searches)*plan.Steps()) * l.basis.Work(searches[0].Len())
+}
+
+// finish improves the finalists, and proves the best of them. It goes on while
+// the proved radius is short of what that search promises, and still falls.
+func (l *ladder) finish(ctx context.Context, finalists []*cells.Search, plan cells.Plan, deadline time.Time) *cells.Search {
+	proving := time.Until(deadline) / 5 // a guess, until it has been timed
+	proved := math.Inf(1)
+	for range 8 {
+		l.improve(ctx, finalists, plan, deadline.Add(-proving))
+		best := slices.MinFunc(finalists, byEstimate)
+		finalists = []*cells.Search{best}
+		began, before := time.Now(), proved
+		proved = l.prove(ctx, best)
+		proving = time.Since(began) * 5 / 4
+		if l.covered() || !(proved > 1.003*estimate(best) && proved < 0.999*before) {
+			break
+		} else if time.Until(deadline) < 2*proving {
+			l.hurried = true
+			break
+		}
+		plan = cells.Plan{Centring: 100 + 20/best.Len()*10, Frozen: 80}
+	}
+	return finalists[0]
+}
+
+// prove offers a search's cover, and returns its proved radius. A search that
+// has gone astray, so that the checker rejects it, proves nothing.
+func (l *ladder) prove(ctx context.Context, s *cells.Search) float64 {
+	members, err := l.members(s.Centres())
+	if err != nil || ctx.Err() != nil {
+		return math.Inf(1)
+	}
+	checked, err := members.Prove(ctx, s.Certify(ctx, members.Reciprocals))
+	if err != nil {
+		return math.Inf(1)
+	}
+	l.offer(&cover{members, checked, s.Suspects(max(4, 64/s.Len()))})
+	return checked.Radius()
+}

@@ -1,0 +1,140 @@
+package cells
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/polycover/polycover/internal/kernel"
+)
+
+// A cell is the state of one cell's iteration. Its coordinates are the pairs and
+// then a slack for every cell; its own slack stays 0.
+type cell struct {
+	*Basis
+	count int // of cells
+
+	// The lower triangle of X and its running mean, strip by strip.
+	x, mean []kernel.Tile
+	// V/ρ and its running mean, by panel of lanes: flow rows, bᵀV, slack rows.
+	v, meanV [][]kernel.Row32
+	// level is the multiplier of ΣX = 1 over ρ. It tends to the bound.
+	level, meanLevel float64
+
+	centre centre
+
+	sides  [][]float64 // the scaled differences of scores, of length 1, or nil
+	length []float64   // what each difference was divided by
+	// As in Basis, for the slack rows: V += C⁻¹MY and G += MᵀV/2.
+	update, expand kernel.Program[float32]
+}
+
+func (b *Basis) newCell(count int, q []float64) *cell {
+	c := &cell{Basis: b, centre: centre{q: slices.Clone(q)}}
+	c.grow(count)
+	for i, left := range b.root {
+		for j, right := range b.root[:min(len(q), (i|(side-1))+1)] {
+			*entry(c.x, i, j) = float32(left * right)
+		}
+	}
+	copy(c.mean, c.x)
+	return c
+}
+
+func (c *cell) size() int { return c.NumPairs() + c.count }
+
+func (c *cell) slackRow(j int) int { return c.NumStates() + 1 + j }
+
+// entry finds X's entry in row i and a column j up to the end of the diagonal tile.
+func entry(x []kernel.Tile, i, j int) *float32 {
+	strip := i / side
+	return &x[strip*(strip+1)/2+j/side][i%side][j%side]
+}
+
+// grow makes room for the slacks of count cells.
+func (c *cell) grow(count int) {
+	c.count = count
+	strips := (c.size() + side - 1) / side
+	c.x, c.mean = lengthen(c.x, strips*(strips+1)/2), lengthen(c.mean, strips*(strips+1)/2)
+	c.v, c.meanV = lengthen(c.v, panelsFor(c.size())), lengthen(c.meanV, panelsFor(c.size()))
+	for panel := range c.v {
+		c.v[panel], c.meanV[panel] = lengthen(c.v[panel], c.slackRow(count)), lengthen(c.meanV[panel], c.slackRow(count))
+	}
+}
+
+// lengthen pads with zeros, and leaves no spare capacity.
+func lengthen[T any](list []T, length int) []T {
+	if len(list) == length {
+		return list
+	}
+	longer := make([]T, length)
+	copy(longer, list)
+	return longer
+}
+
+func (c *cell) clone() *cell {
+	d := &cell{
+		Basis: c.Basis, count: c.count, x: slices.Clone(c.x), mean: slices.Clone(c.mean), level: c.level, meanLevel: c.meanLevel,
+		centre: c.centre.clone(),
+	}
+	for panel := range c.v {
+		d.v, d.meanV = append(d.v, slices.Clone(c.v[panel])), append(d.meanV, slices.Clone(c.meanV[panel]))
+	}
+	return d
+}
+
+// setScores makes this the cell in which scores[own] is the largest. Slack j's row of M is (sides[j], −1).
+func (c *cell) setScores(scores [][]float64, own int) {
+	pairs := c.NumPairs()
+	c.sides, c.length = make([][]float64, c.count), make([]float64, c.count)
+	var others []int
+	var stacked []float64
+	for j, score := range scores {
+		difference := floats.SubTo(make([]float64, pairs), scores[own], score)
+		if c.length[j] = math.Sqrt(floats.Dot(difference, difference)); c.length[j] > 1e-9 {
+			floats.Scale(1/c.length[j], difference)
+			c.sides[j], others, stacked = difference, append(others, j), append(stacked, difference...)
+		}
+	}
+	c.update.Reset()
+	c.expand.Reset()
+	if len(others) == 0 {
+		return
+	}
+	sides := mat.NewDense(len(others), pairs, stacked)
+	var gram, inverse mat.SymDense
+	gram.SymOuterK(1, sides)
+	for r := range others {
+		gram.SetSym(r, r, gram.At(r, r)+1)
+	}
+	// The level also acts along √s, so the slacks take shorter steps in that direction.
+	var offsets mat.VecDense
+	offsets.MulVec(sides, mat.NewVecDense(pairs, c.root))
+	gram.SymRankOne(&gram, 3, &offsets)
+	var factor mat.Cholesky
+	if !factor.Factorize(&gram) || factor.InverseTo(&inverse) != nil {
+		return // Only scores that are not finite get here, and the checker will refuse them.
+	}
+	solved := make([]float64, pairs)
+	for r, j := range others {
+		c.update.Merge(c.slackRow(j))
+		clear(solved)
+		for other, l := range others {
+			floats.AddScaled(solved, relax*inverse.At(r, other), c.sides[l])
+			c.update.Term(pairs+l, -relax*inverse.At(r, other))
+		}
+		for i, weight := range solved {
+			c.update.Term(i, weight)
+		}
+		c.expand.Merge(pairs + j)
+		c.expand.Term(c.slackRow(j), -0.5)
+	}
+	for i := range pairs {
+		c.expand.Merge(i)
+		for _, j := range others {
+			c.expand.Term(c.slackRow(j), c.sides[j][i]/2)
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package cells
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/polycover/polycover/internal/parallel"
+	"github.com/polycover/polycover/proof"
+)
+
+// MaxCells is the largest number of cells in a search.
+const MaxCells = 256
+
+// stepsPerRound is how many steps pass between moves of the scores.
+const stepsPerRound = 10
+
+// A Search is a set of cells, each with a centre and a score.
+type Search struct {
+	*Basis
+	cells  []*cell
+	scores [][]float64 // times √s, and projected
+}
+
+// NewSearch returns one cell for each centre, with random scores.
+func (b *Basis) NewSearch(centres [][]float64, random *rand.Rand) *Search {
+	s := &Search{Basis: b}
+	for _, q := range centres {
+		s.cells, s.scores = append(s.cells, b.newCell(len(centres), q)), append(s.scores, gaussian(len(q), random))
+	}
+	s.normalise()
+	return s
+}
+
+// Len returns the number of cells.
+func (s *Search) Len() int { return len(s.cells) }
+
+// Clone returns an independent copy.
+func (s *Search) Clone() *Search {
+	copied := &Search{Basis: s.Basis}
+	for k, c := range s.cells {
+		copied.cells, copied.scores = append(copied.cells, c.clone()), append(copied.scores, slices.Clone(s.scores[k]))
+	}
+	return copied
+}
+
+// Centres returns each cell's centre: an occupancy, up to the error of an iteration.
+func (s *Search) Centres() (centres [][]float64) {
+	for _, c := range s.cells {
+		centres = append(centres, slices.Clone(c.centre.q))
+	}
+	return centres
+}
+
+// Estimates returns what each cell's bound is tending to. They prove nothing.
+func (s *Search) Estimates() (bounds []float64) {
+	for _, c := range s.cells {
+		bounds = append(bounds, max(1, c.rho*c.meanLevel))
+	}
+	return bounds
+}
+
+// A Plan says how many steps to take in each of three phases.
+type Plan struct {
+	// While Roaming, the centres and the scores move, the scores by steps that fall
+	// from Stride to 0. Then only the centres move, and at last nothing.
+	Roaming, Centring, Frozen int
+	Stride                    float64
+	// If time runs short, all phases shrink to end by the Deadline. Zero means never.
+	Deadline time.Time
+	Threads  int
+}
+
+// Steps returns the plan's length.
+func (p Plan) Steps() int { return p.Roaming + p.Centring + p.Frozen }
+
+// Improve carries out a plan, and reports whether its deadline hurried it.
+func (s *Search) Improve(ctx context.Context, plan Plan) (hurried bool) {
+	momentum, gradients := make([][]float64, s.Len()), make([][][]float64, s.Len())
+	for k := range momentum {
+		momentum[k] = make([]float64, s.NumPairs())
+	}
+	r := round{steps: stepsPerRound, threads: max(1, parallel.Threads(plan.Threads)/s.Len())}
+	if s.Work(s.Len()) < 3e5 {
+		r.threads = 1 // A step is too short to share.
+	}
+	began, moved := time.Now(), true
+	for steps := 0; ctx.Err() == nil; steps += stepsPerRound {
+		position := float64(steps)
+		if !plan.Deadline.IsZero() {
+			share := time.Since(began).Seconds() / max(plan.Deadline.Sub(began).Seconds(), 1e-9)
+			if byTime := share * float64(plan.Steps()); share > 0.1 && byTime > position {
+				position, hurried = byTime, true
+			}
+		}
+		if position >= float64(plan.Steps()) {
+			break
+		}
+		roaming := position < float64(plan.Roaming) && s.Len() > 1
+		if r.moving = position < float64(plan.Roaming+plan.Centring); r.moving {
+			r.averaged = 0
+		}
+		parallel.For(plan.Threads, s.Len(), func(_, k int) {
+			if moved {
+				s.cells[k].setScores(s.scores, k)
+			}
+			s.cells[k].iterate(ctx, r)
+			if roaming {
+				gradients[k] = s.cells[k].gradients()
+			}
+		})
+		if r.averaged, moved = r.averaged+stepsPerRound, roaming; roaming {
+			s.moveScores(gradients, momentum, plan.Stride, position/float64(plan.Roaming))
+		}
+	}
+	return hurried
+}
+
+// Certify returns the argument for centres with the given upper bounds on 1/q. Cell k has policy k.
+func (s *Search) Certify(ctx context.Context, weights [][]float64) proof.Cells {
+	argument := proof.Cells{Cells: make([]proof.Cell, s.Len())}
+	for _, score := range s.scores {
+		argument.Scores = append(argument.Scores, floats.DivTo(make([]float64, len(score)), score, s.root))
+	}
+	parallel.For(0, s.Len(), func(_, k int) {
+		s.cells[k].setScores(s.scores, k)
+		argument.Cells[k] = s.cells[k].certify(ctx, weights[k])
+		argument.Cells[k].Policy = k
+	})
+	return argument
+}
+
+// Suspects returns weights on the pairs for policies that may be far from every
+// centre: in each cell, the columns of X that add the most to its bound.
+func (s *Search) Suspects(perCell int) (suspects [][]float64) {
+	pairs := s.NumPairs()
+	for _, c := range s.cells {
+		share, order := make([]float64, pairs), make([]int, pairs)
+		for i := range share {
+			share[i] = -float64(*entry(c.mean, i, i)) * s.scale[i] / c.centre.q[i]
+		}
+		floats.Argsort(share, order)
+		for _, i := range order[:min(perCell, pairs)] {
+			column := make([]float64, pairs)
+			for j, root := range s.root {
+				column[j] = root * (max(0, float64(*entry(c.mean, max(i, j), min(i, j)))) + 1e-12*root)
+			}
+			suspects = append(suspects, column)
+		}
+	}
+	return suspects
+}

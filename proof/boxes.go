@@ -1,0 +1,123 @@
+package proof
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+)
+
+// Boxes is the argument by branch and bound. It starts from the box 0 ≤ d ≤ u,
+// and its steps split boxes and rule out parts of them until nothing is left.
+type Boxes struct {
+	// Reach has no rows, for u = 1, or a row for each state. See Polytope.Narrow.
+	Reach [][]float64
+	Steps Steps
+}
+
+// Steps lists a tree depth first, in encoded form. Each step acts on the current box.
+type Steps []byte
+
+const (
+	stepSplit = iota
+	stepCut
+	stepClose
+)
+
+// Split divides the box where a coordinate equals at. The steps for the lower
+// part follow, then those for the upper.
+func (s Steps) Split(coordinate int, at float32) Steps {
+	return appendFloat32(binary.AppendUvarint(append(s, stepSplit), uint64(coordinate)), at)
+}
+
+// A Cut moves one side of the box inward.
+type Cut struct {
+	Coordinate int
+	Upper      bool
+	At         float32
+}
+
+// Cut rules out, with one set of multipliers, the slabs that the cuts remove.
+func (s Steps) Cut(multipliers []float64, cuts []Cut) Steps {
+	s = binary.AppendUvarint(appendFloat64s(append(s, stepCut), multipliers), uint64(len(cuts)))
+	for _, cut := range cuts {
+		side := 2 * cut.Coordinate
+		if cut.Upper {
+			side++
+		}
+		s = appendFloat32(binary.AppendUvarint(s, uint64(side)), cut.At)
+	}
+	return s
+}
+
+// Close rules out the whole box.
+func (s Steps) Close(multipliers []float64) Steps {
+	return appendFloat64s(append(s, stepClose), multipliers)
+}
+
+func (b Boxes) encode(e *encoder) {
+	e.count(kindBoxes)
+	e.count(len(b.Reach))
+	e.matrix(b.Reach)
+	e.bytes = append(e.bytes, b.Steps...)
+}
+
+func (f *Flow) checkBoxes(d *decoder, weights [][]float64) float64 {
+	polytope := f.Polytope()
+	unit := slices.Repeat([]float64{1}, f.space.NumPairs())
+	for range d.count(f.space.NumStates() + 1) {
+		if v := d.numbers(f.space.NumStates()); d.err == nil {
+			polytope.Narrow(unit, v)
+		}
+	}
+	return replay(d, NewLagrangian(polytope, weights, unit))
+}
+
+// replay walks the tree. Sides are in units of u, so that float32 can hold them.
+func replay(d *decoder, l *Lagrangian) (radius float64) {
+	n := len(l.unit)
+	box := [2][]float64{make([]float64, n), slices.Repeat([]float64{1}, n)}
+	// The trail lists the changes to undo. A split's entry also leads to its upper part.
+	type change struct {
+		side, coordinate int
+		before           float64
+		split            bool
+	}
+	var trail []change
+	move := func(side, i int, to float64, split bool) {
+		trail = append(trail, change{side, i, box[side][i], split})
+		box[side][i] = to
+	}
+	multipliers := make([]float64, l.Multipliers())
+	for d.err == nil {
+		step := d.count(stepClose + 1)
+		if step == stepSplit {
+			move(1, d.count(n), d.fraction(), true)
+			continue
+		}
+		if d.fill(multipliers); d.err != nil {
+			break
+		}
+		l.Set(multipliers, box[0], box[1])
+		if step == stepCut {
+			for range d.count(2*n + 1) {
+				side, at := d.count(2*n), d.fraction()
+				radius = max(radius, l.Slab(side/2, box[side%2][side/2], at))
+				move(side%2, side/2, at, false)
+			}
+			continue
+		}
+		radius = max(radius, l.Bound())
+		for split := false; !split; {
+			if len(trail) == 0 {
+				return radius
+			}
+			last := trail[len(trail)-1]
+			at := box[last.side][last.coordinate]
+			box[last.side][last.coordinate], trail, split = last.before, trail[:len(trail)-1], last.split
+			if split {
+				move(0, last.coordinate, at, false)
+			}
+		}
+	}
+	return math.Inf(1)
+}
