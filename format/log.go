@@ -1,12 +1,14 @@
 package format
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,13 +78,32 @@ func renameLogColumns(headings map[string]string) ([]table.Column, error) {
 // LoadLog reads a log of episodes. Headings, which may be nil, maps a column's
 // name to the heading that the file has for it.
 func LoadLog(ctx context.Context, path string, headings map[string]string, options Options) (*mdp.Log, error) {
-	return loadText(path, options, func(text io.Reader) (*mdp.Log, error) { return ReadLog(ctx, text, headings) })
+	var size int64
+	if info, err := os.Stat(path); err == nil && !Gzipped(path) {
+		size = info.Size()
+	}
+	return loadText(path, options, func(text io.Reader) (*mdp.Log, error) {
+		// Unpacking and decoding run beside the parsing.
+		ahead, pipe := io.Pipe()
+		defer ahead.Close() //nolint:errcheck // Closing a pipe cannot fail.
+		go func() {
+			buffer := bufio.NewWriterSize(pipe, 1<<16)
+			_, err := buffer.ReadFrom(text)
+			_ = pipe.CloseWithError(cmp.Or(buffer.Flush(), err))
+		}()
+		return readLog(ctx, ahead, headings, size)
+	})
 }
 
 // ReadLog reads rows of [episode, step,] [policy,] [state,] action, reward
 // [, next_state] [, terminated] [, propensity] [, target_probability].
 // Other columns are ignored.
 func ReadLog(ctx context.Context, text io.Reader, headings map[string]string) (*mdp.Log, error) {
+	return readLog(ctx, text, headings, 0)
+}
+
+// readLog takes the text's size in bytes, or 0 if that is unknown.
+func readLog(ctx context.Context, text io.Reader, headings map[string]string, size int64) (*mdp.Log, error) {
 	columns, err := renameLogColumns(headings)
 	if err != nil {
 		return nil, err
@@ -100,7 +121,7 @@ func ReadLog(ctx context.Context, text io.Reader, headings map[string]string) (*
 	if bandit && has.Next {
 		return nil, &table.Error{Line: rows.Line(), Err: errors.New("the log has next states but does not say where episodes begin: it needs an episode, step or terminated column")}
 	}
-	log, err := readLogRows(rows, has)
+	log, err := readLogRows(rows, has, size)
 	if err != nil {
 		return nil, err
 	}
@@ -120,81 +141,6 @@ func ReadLog(ctx context.Context, text io.Reader, headings map[string]string) (*
 		}
 	}
 	return log, nil
-}
-
-func readLogRows(rows *table.Reader, has mdp.LogFields) (*mdp.Log, error) {
-	b, numbers := mdp.NewLogBuilder(has), &numberCache{seed: maphash.MakeSeed()}
-	var row mdp.LogRow
-	for rows.Next() {
-		row.Episode, row.Policy, row.State = rows.Text(logEpisode), rows.Text(logPolicy), rows.Text(logState)
-		row.Action, row.Next, row.Line = rows.Text(logAction), rows.Text(logNext), rows.Line()
-		row.Reward = numbers.read(rows, logReward)
-		row.Truncated = has.Truncated && readFlag(rows, logTruncated)
-		if rows.Has(logTerminated) {
-			row.Terminated = readFlag(rows, logTerminated)
-		} else if has.Terminated {
-			row.Terminated = readFlag(rows, logDone) && !row.Truncated
-		}
-		if has.Step {
-			row.Step = readStep(rows)
-		}
-		if row.Propensity = 0; has.Propensity && (row.Action != "" || rows.Text(logPropensity) != "") {
-			row.Propensity = numbers.read(rows, logPropensity)
-		}
-		if has.Target && row.Action != "" {
-			row.Target = numbers.read(rows, logTarget)
-		}
-		if rows.Err() != nil {
-			break
-		} else if err := b.Add(&row); err != nil {
-			return nil, err
-		}
-	}
-	if rows.Err() != nil {
-		return nil, rows.Err()
-	}
-	return b.Build()
-}
-
-func readFlag(rows *table.Reader, column int) bool {
-	text := rows.Text(column)
-	return text != "0" && text != "False" && rows.Bool(column)
-}
-
-func readStep(rows *table.Reader) int {
-	if step, err := strconv.Atoi(rows.Text(logStep)); err == nil {
-		return step
-	}
-	step := rows.Number(logStep)
-	if step != float64(int32(step)) {
-		rows.Fail(fmt.Errorf("step %v is not a whole number from 0 or 1 up", step))
-	}
-	return int(step)
-}
-
-// A numberCache spares parsing the few numbers that a log repeats millions of times.
-type numberCache struct {
-	seed  maphash.Seed
-	slots [1 << 12]struct {
-		value          float64
-		column, length uint8
-		text           [22]byte
-	}
-}
-
-func (c *numberCache) read(rows *table.Reader, column int) float64 {
-	text := rows.Text(column)
-	if len(text) == 1 && text[0]-'0' < 10 {
-		return float64(text[0] - '0')
-	}
-	slot := &c.slots[maphash.String(c.seed, text)%uint64(len(c.slots))]
-	if int(slot.column) != column || string(slot.text[:slot.length]) != text {
-		slot.value, slot.column = rows.Number(column), uint8(column)
-		if slot.length = uint8(copy(slot.text[:], text)); len(text) > len(slot.text) {
-			slot.column = logEpisode // No number is read from it, so the cut text never matches.
-		}
-	}
-	return slot.value
 }
 
 // A LogWriter writes rows that ReadLog reads back exactly.

@@ -1,6 +1,9 @@
 package format_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -45,6 +48,38 @@ func TestBadLogRowsNameTheirLine(t *testing.T) {
 	} {
 		if _, err := format.ReadLog(t.Context(), strings.NewReader(head+rows), nil); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: %v, want %s", rows, err, want)
+		}
+	}
+}
+
+func TestLargeLogsLoadWhole(t *testing.T) {
+	const rows = 20000
+	for name, padded := range map[string]func(int) bool{"long rows first": func(i int) bool { return i < 3000 }, "last": func(i int) bool { return i > 3000 }} {
+		text := []byte("action,reward,remark\n")
+		for i := range rows {
+			if text = fmt.Appendf(text, "a,%d.5,", i); padded(i) {
+				text = append(text, strings.Repeat("x", 50)...)
+			}
+			text = append(text, '\n')
+		}
+		path := filepath.Join(t.TempDir(), "log.csv")
+		load := func(text []byte) (*mdp.Log, error) {
+			if err := os.WriteFile(path, text, 0o600); err != nil {
+				t.Fatal(err)
+			}
+			return format.LoadLog(t.Context(), path, nil, format.Options{})
+		}
+		log, err := load(text)
+		if err != nil || len(log.Reward) != rows {
+			t.Fatalf("%s: %v", name, err)
+		}
+		for i, reward := range log.Reward {
+			if reward != float64(i)+0.5 {
+				t.Fatalf("%s: row %d has reward %v", name, i, reward)
+			}
+		}
+		if _, err := load(slices.Concat(text, []byte(",1\n"), text)); err == nil || !strings.Contains(err.Error(), ":20002: the action is empty") {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }

@@ -75,10 +75,10 @@ func (u *support) countPropensities() []float64 {
 			propensity[step] = shares[u.part(e)*u.log.NumPairs()+int(u.log.Pair[step])]
 		}
 	}
-	listing := ""
+	var listing []byte
 	if len(shares) <= 4 && u.parts == 1 {
 		for pair, share := range shares {
-			listing += fmt.Sprintf("; %.4g for %s", share, u.pairName(int32(pair)))
+			listing = fmt.Appendf(listing, "; %.4g for %s", share, u.pairName(int32(pair)))
 		}
 	}
 	u.note("the log has no propensities, so they were estimated from how often each action was taken in each state, "+

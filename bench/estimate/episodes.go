@@ -160,5 +160,6 @@ func sampledVariance(ctx context.Context, space *mdp.Space, loggers []*mdp.Polic
 		return b.Add(row)
 	}))
 	found := fixture.Must(fixture.Must(offpolicy.NewDynamics(m, loggers)).Estimate(ctx, fixture.Must(b.Build()), []*mdp.Policy{target}, offpolicy.Options{}))
-	return math.Pow(found.Policies[0].StandardError, 2) * float64(episodes)
+	standardError := found.Policies[0].StandardError
+	return standardError * standardError * float64(episodes)
 }
