@@ -22,8 +22,7 @@ func LoadLogPolicies(ctx context.Context, path string, log *mdp.Log, options Opt
 }
 
 // ReadLogPolicies is ReadPolicies with a log in place of a model. The policies
-// may name states and actions that the log lacks. In a state that one leaves
-// out, it takes none of the log's actions.
+// may name states and actions that the log lacks.
 func ReadLogPolicies(ctx context.Context, text io.Reader, log *mdp.Log, options Options) (LogPolicies, error) {
 	content, err := io.ReadAll(text)
 	if err != nil {
@@ -43,22 +42,24 @@ func ReadLogPolicies(ctx context.Context, text io.Reader, log *mdp.Log, options 
 	result := LogPolicies{Notes: policies.Notes}
 	unlisted, _ := m.Actions().Index(unlistedAction)
 	for _, policy := range policies.List {
-		probabilities := make([]float64, log.NumPairs())
-		for i := range probabilities {
-			state, knownState := 0, true
+		own := mdp.LogPolicy{Name: policy.Name(), Probabilities: make([]float64, log.NumPairs()), LeftOut: make([]bool, log.States.Len())}
+		for i, logState := range log.PairState {
+			state, listed := 0, true
 			if byState && log.Has.State {
-				state, knownState = m.States().Index(log.States.Name(int(log.PairState[i])))
+				state, listed = m.States().Index(log.States.Name(int(logState)))
 			}
-			action, knownAction := m.Actions().Index(log.Actions.Name(int(log.PairAction[i])))
-			if !knownState || !knownAction {
-				continue
+			if listed {
+				marker, _ := m.Pair(state, unlisted)
+				listed = policy.Probabilities()[marker] == 0
 			}
-			marker, _ := m.Pair(state, unlisted)
-			if pair, ok := m.Pair(state, action); ok && policy.Probabilities()[marker] == 0 {
-				probabilities[i] = policy.Probabilities()[pair]
+			own.LeftOut[logState] = !listed
+			if action, known := m.Actions().Index(log.Actions.Name(int(log.PairAction[i]))); listed && known {
+				if pair, ok := m.Pair(state, action); ok {
+					own.Probabilities[i] = policy.Probabilities()[pair]
+				}
 			}
 		}
-		result.List = append(result.List, mdp.LogPolicy{Name: policy.Name(), Probabilities: probabilities})
+		result.List = append(result.List, own)
 	}
 	return result, nil
 }

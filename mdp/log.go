@@ -74,9 +74,11 @@ type LogPolicy struct {
 	// chance of an action that the log never took there. Nil stands for the
 	// log's own Target.
 	Probabilities []float64
+	// LeftOut, which may be nil, marks the log's states for which the policy has no action.
+	LeftOut []bool
 }
 
 // UniformPolicy returns the policy that takes each of the log's actions alike, in every state.
 func (l *Log) UniformPolicy() LogPolicy {
-	return LogPolicy{"uniform", slices.Repeat([]float64{1 / float64(l.Actions.Len())}, l.NumPairs())}
+	return LogPolicy{Name: "uniform", Probabilities: slices.Repeat([]float64{1 / float64(l.Actions.Len())}, l.NumPairs())}
 }

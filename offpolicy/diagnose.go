@@ -107,12 +107,12 @@ func (w *weighing) heaviestPair() (heaviest float64) {
 func (w *weighing) refuseUntaken(atStake float64) {
 	worst := -1
 	for cell, exposure := range w.exposure {
-		if exposure > 0 && (atStake > mostUntaken || w.never(cell)) && (worst < 0 || exposure > w.exposure[worst]) {
+		if exposure > 0 && (atStake > mostUntaken || w.never(cell) || w.leftOut(w.target, cell)) && (worst < 0 || exposure > w.exposure[worst]) {
 			worst = cell
 		}
 	}
 	if worst >= 0 {
 		w.estimate = math.NaN()
-		w.refuse("%s", w.describeUntaken(worst, w.missing[worst]))
+		w.refuse("%s", w.describeUntaken(w.target, worst, w.missing[worst]))
 	}
 }

@@ -74,7 +74,7 @@ func TestCannotTell(t *testing.T) {
 	const bandit, steps = "action,reward,propensity\n", "step,state,action,reward,terminated,propensity\n"
 	for name, c := range map[string]struct{ log, target, want string }{
 		"untaken action":  {bandit + strings.Repeat("a,1,0.5\nb,0,0.5\n", 50), "action,probability\na,0.99\nc,0.01", "never did"},
-		"left-out state":  {steps + strings.Repeat("0,x,a,1,0,1\n1,y,a,0,1,1\n", 50), "state,action\nx,a", `in state "y"`},
+		"left-out state":  {steps + strings.Repeat("0,x,a,1,1,1\n", 99) + "0,y,a,0,1,0.5\n", "state,action\nx,a", `in state "y"`},
 		"no reward seen":  {bandit + strings.Repeat("a,0,0.5\nb,0,0.5\n", 50), "action\na", "every reward"},
 		"cut off":         {steps + strings.Repeat("0,x,a,1,0,1\n1,x,a,1,0,1\n", 50), "action\na", "cut off"},
 		"low propensity":  {bandit + strings.Repeat("a,1,0.1\nb,0,0.1\n", 50), "action\na", "should average 1"},

@@ -25,7 +25,7 @@ func (s *study) byImportance(ctx context.Context, targets []mdp.LogPolicy) (Resu
 			return Result{}, errors.New("there is no target: give policies, or a log with a target_probability column")
 		case target.Probabilities == nil:
 			tabular = false
-		case len(target.Probabilities) != s.log.NumPairs():
+		case len(target.Probabilities) != s.log.NumPairs() || target.LeftOut != nil && len(target.LeftOut) != s.log.States.Len():
 			return Result{}, fmt.Errorf("policy %q was made for another log", target.Name)
 		}
 	}
@@ -73,7 +73,7 @@ type moment struct {
 type weighing struct {
 	*importance
 	*evidence
-	target  []float64 // by pair, or nil for the log's own
+	target  mdp.LogPolicy
 	fitted  [2]fitted // by the fold that the values are used on
 	moments []moment  // by step, up to the limit
 	// missing is the chance of an untaken action, and exposure the discounted
@@ -85,11 +85,11 @@ type weighing struct {
 
 func (im *importance) gather(target mdp.LogPolicy) *evidence {
 	w := &weighing{
-		importance: im, evidence: im.newEvidence(target.Name), target: target.Probabilities, moments: make([]moment, im.limit+1),
-		missing: im.untaken(target.Probabilities, im.estimated), exposure: make([]float64, len(im.taken)), pairWeight: make([]float64, len(im.taken)),
+		importance: im, evidence: im.newEvidence(target.Name), target: target, moments: make([]moment, im.limit+1),
+		missing: im.untaken(target, im.estimated), exposure: make([]float64, len(im.taken)), pairWeight: make([]float64, len(im.taken)),
 	}
 	if im.folds != nil {
-		w.fitted = [2]fitted{im.folds.values(1, w.target), im.folds.values(0, w.target)}
+		w.fitted = [2]fitted{im.folds.values(1, target.Probabilities), im.folds.values(0, target.Probabilities)}
 	}
 	w.sumMoments()
 	if im.Method == Trajectory || im.Method == SelfNormalised {
@@ -102,10 +102,10 @@ func (im *importance) gather(target mdp.LogPolicy) *evidence {
 }
 
 func (w *weighing) ratio(step int) float64 {
-	if w.target == nil {
+	if w.target.Probabilities == nil {
 		return w.log.Target[step] / w.propensity[step]
 	}
-	return w.target[w.log.Pair[step]] / w.propensity[step]
+	return w.target.Probabilities[w.log.Pair[step]] / w.propensity[step]
 }
 
 // term returns a step's reward or, with fitted values, r + γV(s′) − Q(s,a).

@@ -3,6 +3,8 @@ package offpolicy
 import (
 	"fmt"
 	"slices"
+
+	"github.com/polycover/polycover/mdp"
 )
 
 const (
@@ -87,8 +89,8 @@ func (u *support) countPropensities() []float64 {
 }
 
 // untaken returns, by part and pair, the target's chance of an action that is missing from the pair's state.
-func (u *support) untaken(target []float64, estimated bool) []float64 {
-	untaken := make([]float64, len(u.taken))
+func (u *support) untaken(policy mdp.LogPolicy, estimated bool) []float64 {
+	untaken, target := make([]float64, len(u.taken)), policy.Probabilities
 	if target == nil {
 		return untaken
 	}
@@ -100,7 +102,7 @@ func (u *support) untaken(target []float64, estimated bool) []float64 {
 	}
 	for cell := range untaken {
 		at := u.stateCell(cell)
-		if missing := 1 - covered[at]; missing > 1e-9 && (estimated || !u.log.Has.State || u.visits[at] >= oftenVisited || u.never(cell)) {
+		if missing := 1 - covered[at]; missing > 1e-9 && (estimated || !u.log.Has.State || u.visits[at] >= oftenVisited || u.never(cell) || u.leftOut(policy, cell)) {
 			untaken[cell] = missing
 		}
 	}
@@ -110,8 +112,12 @@ func (u *support) untaken(target []float64, estimated bool) []float64 {
 // never reports whether the propensities prove that the cell's state has no actions but the logged ones.
 func (u *support) never(cell int) bool { return u.certain[u.stateCell(cell)] > 1-1e-9 }
 
+func (u *support) leftOut(policy mdp.LogPolicy, cell int) bool {
+	return policy.LeftOut != nil && policy.LeftOut[u.log.PairState[cell%u.log.NumPairs()]]
+}
+
 // describeUntaken says where the target leaves the log.
-func (u *support) describeUntaken(cell int, chance float64) string {
+func (u *support) describeUntaken(policy mdp.LogPolicy, cell int, chance float64) string {
 	logger, place := "the logging policy", ""
 	if u.parts > 1 {
 		logger = fmt.Sprintf("logging policy %q", u.log.Policies.Name(cell/u.log.NumPairs()))
@@ -119,8 +125,8 @@ func (u *support) describeUntaken(cell int, chance float64) string {
 	if u.log.Has.State {
 		place = fmt.Sprintf("in state %q, ", u.log.States.Name(u.stateCell(cell)%u.log.States.Len()))
 	}
-	if chance > 1-1e-9 {
-		return fmt.Sprintf("%sthe target takes only actions that %s never did, or has none listed", place, logger)
+	if u.leftOut(policy, cell) {
+		return place + "which the target reaches, its file gives it no action"
 	}
 	return fmt.Sprintf("%sthe target takes actions that %s never did, with probability %.3g", place, logger, chance)
 }
