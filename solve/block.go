@@ -9,7 +9,7 @@ import (
 // A block is a copy of a few states' rows, renumbered, with the discount and the
 // self-loops folded in: Q = (r + γ Σ P·v over other states) / (1 − γ P(stay)).
 type block struct {
-	pairs   []int32 // how many pieces each state has
+	counts  []int32 // how many pieces each state has
 	pieces  []piece
 	readers []int32 // the blocks that hold a source of one of its states
 }
@@ -23,7 +23,7 @@ type piece struct {
 }
 
 func (p *problem) newBlock(states, place []int32, sources lists) *block {
-	b := &block{pairs: make([]int32, len(states))}
+	b := &block{counts: make([]int32, len(states))}
 	room := 0
 	for _, s := range states {
 		for pair := p.firstPair[s]; pair < p.firstPair[s+1]; pair++ {
@@ -37,9 +37,9 @@ func (p *problem) newBlock(states, place []int32, sources lists) *block {
 			b.addPair(p, pair, s, place)
 		}
 		if len(b.pieces) == before {
-			b.pieces = append(b.pieces, piece{})
+			b.pieces = append(b.pieces, p.blankPiece())
 		}
-		b.pairs[i] = int32(len(b.pieces) - before)
+		b.counts[i] = int32(len(b.pieces) - before)
 		for _, source := range sources.of(s) {
 			if reader := place[source] / blockSize; source != s && !slices.Contains(b.readers, reader) {
 				b.readers = append(b.readers, reader)
@@ -49,12 +49,19 @@ func (p *problem) newBlock(states, place []int32, sources lists) *block {
 	return b
 }
 
+// blankPiece reads only the end's value, which no thread writes.
+func (p *problem) blankPiece() piece {
+	end := int32(p.states)
+	return piece{next: [3]int32{end, end, end}}
+}
+
 func (b *block) addPair(p *problem, pair, s int32, place []int32) {
 	scale := 1 / p.leaving(pair, int(s))
 	if scale > maxValue { // At discount 1 it stays for ever, and loses.
 		return
 	}
-	current, used := piece{reward: p.reward[pair] * scale}, 0
+	current, used := p.blankPiece(), 0
+	current.reward = p.reward[pair] * scale
 	next, probability := p.row(pair)
 	for e, target := range next {
 		if target == s {
@@ -62,7 +69,7 @@ func (b *block) addPair(p *problem, pair, s int32, place []int32) {
 		}
 		if used == len(current.next) {
 			current.more = true
-			b.pieces, current, used = append(b.pieces, current), piece{}, 0
+			b.pieces, current, used = append(b.pieces, current), p.blankPiece(), 0
 		}
 		current.next[used], current.weight[used] = place[target], p.discount*scale*probability[e]
 		used++
@@ -72,9 +79,9 @@ func (b *block) addPair(p *problem, pair, s int32, place []int32) {
 
 // relax backs up the block's states, which begin at first, in place. It returns the largest change.
 func (b *block) relax(x []float64, first int) (moved float64) {
-	base, pieces, own := unsafe.Pointer(&x[0]), b.pieces, x[first:][:len(b.pairs)]
+	base, pieces, own := unsafe.Pointer(&x[0]), b.pieces, x[first:][:len(b.counts)]
 	at := func(s int32) float64 { return *(*float64)(unsafe.Add(base, 8*int(s))) }
-	for s, count := range b.pairs {
+	for s, count := range b.counts {
 		best, carried := math.Inf(-1), 0.0
 		for i := range pieces[:count] {
 			c := &pieces[i]

@@ -12,7 +12,7 @@ import (
 
 // Auto leaves sweeps for a band solve, for Gauss–Seidel, or for any linear solve,
 // once it forecasts that this many more would be needed.
-const bandSweeps, focusSweeps, solveSweeps = 40, 120, 700
+const bandSweeps, focusSweeps, solveSweeps = 40, 120, 3000
 
 // Gauss–Seidel sweeps before a linear solve pay only if they read at most this many times its entries.
 const improveRatio = 12
@@ -58,14 +58,14 @@ func (p *problem) discounted(ctx context.Context, m *mdp.Model, options Options)
 // A search proposes the values for the next backup.
 type search struct {
 	*problem
-	method    Method
-	v, spare  []float64
-	pairs     []int32
-	chain     *chain
-	goal      float64 // the span that would meet the tolerance
-	solving   bool    // Auto has left sweeps for linear solves
-	focused   bool
-	slowChain int // how many evaluations in a row were forecast to be slow
+	method                  Method
+	v, spare                []float64
+	pairs                   []int32
+	chain                   *chain
+	goal                    float64 // the span that would meet the tolerance
+	solving                 bool    // Auto has left sweeps for linear solves
+	focused, probed, isDeep bool
+	slowChain               int // how many evaluations in a row were forecast to be slow
 }
 
 // iterate alternates backups, which give the bound, with a method's own step.
@@ -156,7 +156,8 @@ func (s *search) sweep(ctx context.Context, width float64, cold bool) {
 	const stride = 3
 	c, target, limit := s.chain, s.goal/2, math.MaxInt
 	if c.follow(s.pairs) {
-		target, limit = max(target, width/30), 8*stride
+		// The dearer a backup is beside a sweep, the further the sweeps should go.
+		target, limit = max(target, width*float64(len(c.Next))/float64(len(s.next)+len(c.Next))/1.5), 8*stride
 		if cold {
 			target, limit = max(target, width/8), 2*stride
 		}
@@ -184,7 +185,10 @@ func (s *search) sweep(ctx context.Context, width float64, cold bool) {
 // hurry tries the methods that beat slow sweeps, and reports whether it used one.
 func (s *search) hurry(ctx context.Context, forecast float64, done int) bool {
 	c := s.chain
-	if c.system.Band(&c.Chain, s.v, c.reward, false) {
+	if !s.probed {
+		s.probed, s.isDeep = true, s.deep()
+	}
+	if s.isDeep && c.system.Band(&c.Chain, s.v, c.reward, false) {
 		s.solving = true
 		return true
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 )
 
 const (
@@ -91,25 +92,75 @@ func (p *problem) focus(ctx context.Context, v []float64, seeds []int32, thresho
 			pending[at/blockSize] = math.Inf(1)
 		}
 	}
-	for budget, active := (8+6*n/depth)*n, true; active && budget > 0 && ctx.Err() == nil; {
-		active, budget = false, budget-len(blocks)/8
-		for i := range pending {
+	relax := func(first, end int) (count int) {
+		for i := first; i < end; i++ {
 			if pending[i] <= threshold {
 				continue
 			}
 			if blocks[i] == nil {
 				blocks[i] = p.newBlock(order[i*blockSize:min(n, (i+1)*blockSize)], place, sources)
 			}
-			pending[i], active, budget = 0, true, budget-blockSize
+			pending[i], count = 0, count+1
 			moved := blocks[i].relax(x, i*blockSize)
 			for _, reader := range blocks[i].readers {
 				pending[reader] += moved
 			}
 		}
+		return count
+	}
+	reach := p.bandwidth(sources, place)/blockSize + 1
+	for budget := (8 + 6*n/depth) * n; budget > 0 && ctx.Err() == nil; {
+		first, end := 0, len(pending)
+		for first < end && pending[first] <= threshold {
+			first++
+		}
+		for first < end && pending[end-1] <= threshold {
+			end--
+		}
+		if first == end {
+			break
+		}
+		budget -= blockSize*p.inStrips(first, end, len(blocks), reach, relax) + len(blocks)/8
 	}
 	for at, s := range order {
 		v[s] = x[at]
 	}
+}
+
+// inStrips relaxes the blocks from first to end-1, and on to last if the change spreads.
+// Even strips go together, then odd ones. A strip is wider than twice the reach
+// of a block, so those that run together share nothing.
+func (p *problem) inStrips(first, end, last, reach int, relax func(first, end int) int) int {
+	const maxPairs = 4
+	pairs := min(maxPairs, (end-first)/(2*max(2*reach, 16))) &^ 1
+	if pairs == 0 {
+		return relax(first, last)
+	}
+	var count atomic.Int64
+	for parity := range 2 {
+		p.crew.run(pairs, func(i int) {
+			strip, strips := 2*i+parity, 2*pairs
+			from, to := first+strip*(end-first)/strips, first+(strip+1)*(end-first)/strips
+			if strip == strips-1 {
+				to = last
+			}
+			count.Add(int64(relax(from, to)))
+		})
+	}
+	return int(count.Load())
+}
+
+// bandwidth returns the largest distance between the places of a state and one of its sources.
+func (p *problem) bandwidth(sources lists, place []int32) int {
+	return int(p.each(len(sources.items), func(first, end int) span {
+		var widest int32
+		for s := first; s < end; s++ {
+			for _, source := range sources.of(int32(s)) {
+				widest = max(widest, place[source]-place[s], place[s]-place[source])
+			}
+		}
+		return span{size: float64(widest)}
+	}).size)
 }
 
 // outwards orders the states breadth-first from the seeds, against the flow. It

@@ -76,7 +76,7 @@ func TestOverflowIsAnError(t *testing.T) {
 // TestFastPaths reaches each structure's method. The residual is recomputed by Q, which shares no code with them.
 func TestFastPaths(t *testing.T) {
 	for _, description := range []string{
-		"garnet,states=3000,actions=6,successors=8", "garnet,states=3000,actions=4,successors=2", "gridworld,size=60", "gridworld,size=50,shuffle=true",
+		"garnet,states=3000,actions=6,successors=8", "garnet,states=3000,actions=4,successors=2", "gridworld,size=150", "gridworld,size=50,shuffle=true",
 		"gridworld,size=50,goal=false", "riverswim,states=5000", "queue,states=5000", "forest,states=5000", "inventory,states=200,orders=40,demands=40",
 	} {
 		base, err := builtin.Load(t.Context(), description)

@@ -19,7 +19,7 @@ func (p *problem) undiscounted(ctx context.Context, m *mdp.Model, options Option
 	g := newGraph(p)
 	idle, label := g.idle()
 	merged := &quotient{graph: g}
-	if slices.Contains(idle, true) || slices.Contains(g.emptyStates(), true) {
+	if slices.Contains(idle, true) || slices.ContainsFunc(label[:p.states], g.isEmpty) {
 		active := make([]bool, len(idle))
 		for pair := range active {
 			active[pair] = !idle[pair]
@@ -60,13 +60,7 @@ func (p *problem) undiscounted(ctx context.Context, m *mdp.Model, options Option
 	return r, nil
 }
 
-func (g *graph) emptyStates() []bool {
-	empty := make([]bool, g.states)
-	for s := range empty {
-		empty[s] = g.firstPair[s] == g.firstPair[s+1]
-	}
-	return empty
-}
+func (g *graph) isEmpty(s int32) bool { return g.firstPair[s] == g.firstPair[s+1] }
 
 // A quotient with no node or origin is its problem, unchanged.
 func (q *quotient) nodeOf(s int32) int32 {
@@ -127,15 +121,30 @@ func (g *graph) shortestPaths(ctx context.Context, options Options) (*Result, er
 		return nil, ErrOverflow
 	}
 	shaped := g.shaped(r.Values)
-	above, _ := g.excess(ctx, shaped, r.Pairs)
-	// The policy's shortfall is the excess of its own chain with the rewards negated.
-	losses := graph{shaped, g.owner, g.inbound}
-	shaped.reward = negated(shaped.reward)
-	own, only := losses.restrict(g.only(r.Pairs), false), make([]int32, g.states)
-	copy(only, own.firstPair)
-	below, _ := own.excess(ctx, own.problem, only)
-	r.ErrorBound, r.Stopped = max(above, below), stopOf(ctx)
+	if r.ErrorBound = g.certify(ctx, shaped, r.Pairs); r.ErrorBound > options.Tolerance/2 && ctx.Err() == nil {
+		// Over a long episode the values' own rounding adds up. Solve for it, and prove the sum.
+		w, pairs := make([]float64, g.states+1), slices.Clone(r.Pairs)
+		g.with(shaped).climb(ctx, w, pairs, 0)
+		bound := g.certify(ctx, shaped.shaped(w), pairs)
+		floats.Add(w, r.Values)
+		if bound += unit * floats.Norm(w, math.Inf(1)); bound < r.ErrorBound {
+			r.Values, r.Pairs, r.ErrorBound = w, pairs, bound
+		}
+	}
+	r.Stopped = stopOf(ctx)
 	return r, nil
+}
+
+// with returns the graph of a problem that differs only in its rewards.
+func (g *graph) with(p *problem) *graph { return &graph{p, g.owner, g.inbound} }
+
+// certify bounds how far the optimum is above 0, and a policy below it, in a problem of advantages.
+func (g *graph) certify(ctx context.Context, shaped *problem, pairs []int32) float64 {
+	above, _ := g.excess(ctx, shaped, pairs)
+	own := g.with(shaped).restrict(g.only(pairs), false)
+	floats.Scale(-1, own.reward)
+	below, _ := own.excess(ctx, own.problem, own.firstPair[:g.states])
+	return max(above, below)
 }
 
 // warmUp runs a method's sweeps up from the values of a policy that ends, and takes the greedy policy.
@@ -221,7 +230,7 @@ func (g *graph) excess(ctx context.Context, shaped *problem, pairs []int32) (bou
 	raised.reward, raised.rewardError = slices.Clone(shaped.reward), 0
 	floats.AddConst(bonus, raised.reward)
 	w, backed, pairs := make([]float64, g.states+1), make([]float64, g.states+1), slices.Clone(pairs)
-	if _, looping := (&graph{&raised, g.owner, g.inbound}).climb(ctx, w, pairs, bonus/8); looping >= 0 {
+	if _, looping := g.with(&raised).climb(ctx, w, pairs, bonus/8); looping >= 0 {
 		return math.Inf(1), looping
 	}
 	changes := shaped.backupRange(backed, w, pairs, 0, g.states)
