@@ -24,6 +24,7 @@ type piece struct {
 
 func (p *problem) newBlock(states, place []int32, sources lists) *block {
 	b := &block{counts: make([]int32, len(states))}
+	p.touch(states)
 	room := 0
 	for _, s := range states {
 		for pair := p.firstPair[s]; pair < p.firstPair[s+1]; pair++ {
@@ -47,6 +48,18 @@ func (p *problem) newBlock(states, place []int32, sources lists) *block {
 		}
 	}
 	return b
+}
+
+// touch reads a little of each state's rows, so that their cache misses overlap.
+//
+//go:noinline
+func (p *problem) touch(states []int32) (ignored float64) {
+	for _, s := range states {
+		if first, end := p.firstEntry[p.firstPair[s]], p.firstEntry[p.firstPair[s+1]]; first < end {
+			ignored += p.reward[p.firstPair[s]] + p.probability[first] + p.probability[end-1] + float64(p.next[first]^p.next[end-1])
+		}
+	}
+	return ignored
 }
 
 // blankPiece reads only the end's value, which no thread writes.

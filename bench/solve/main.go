@@ -30,7 +30,6 @@ var (
 	discounts = flag.String("discounts", "0.95,0.99,0.999", "discounts, separated by commas")
 	patience  = flag.Float64("patience", 3, "cut a peer off after this many seconds, or at -cap times our own time if that is longer")
 	capRatio  = flag.Float64("cap", 4, "see -patience")
-	scale     = flag.Float64("scale", 1, "shrink the new shapes by this factor, to test the harness")
 	profile   = flag.String("profile", "", "write a CPU profile to this file")
 	verbose   = flag.Bool("v", false, "show every attempt of the peers")
 )

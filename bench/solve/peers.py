@@ -66,9 +66,14 @@ class Model:
         problem.controlled_mc = lambda _: None  # This by-product is not asked for.
 
         def run(method: str, k: int, tolerance: float) -> tuple[float, Any]:
-            began = time.perf_counter()
-            result = problem.solve(method, epsilon=tolerance, max_iter=10**9, k=k)
-            return time.perf_counter() - began, lambda: result.v
+            times: list[float] = []
+            while not times or (len(times) < 2 and times[0] < 0.5):
+                began = time.perf_counter()
+                result = problem.solve(method, epsilon=tolerance, max_iter=10**9, k=k)
+                times.append(time.perf_counter() - began)
+                # A short run is repeated, now that the child's memory is warm.
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            return min(times), lambda: result.v
 
         methods: dict[str, Method] = {
             f"mpi k={k}": partial(run, "mpi", k) for k in (20, 100, 5, 400)

@@ -25,7 +25,7 @@ func shape(ctx context.Context, states, actions int, outcomes func(s, a int, add
 
 // tandem is two queues of 250 places in a row. One server picks a queue, and a slow or a costly fast rate.
 func tandem(ctx context.Context) (*mdp.Model, error) {
-	size := int(250 * math.Sqrt(*scale))
+	const size = 250
 	return shape(ctx, size*size, 4, func(s, a int, add func(int, float64, float64)) {
 		first, second, fast := s/size, s%size, float64(a/2)
 		rate, reward := 0.45+0.3*fast, -(float64(first)+1.5*float64(second)+20*fast)/100
@@ -43,8 +43,7 @@ func tandem(ctx context.Context) (*mdp.Model, error) {
 
 // reservoir has 2,000 levels and 24 seasons that recur, 8 releases and 9 inflows. It is periodic.
 func reservoir(ctx context.Context) (*mdp.Model, error) {
-	const seasons = 24
-	levels := int(2000 * *scale)
+	const levels, seasons = 2000, 24
 	return shape(ctx, levels*seasons, 8, func(s, a int, add func(int, float64, float64)) {
 		season, level := s/levels, s%levels
 		angle, release := 2*math.Pi*float64(season)/seasons, min(level, 12*a)
@@ -58,7 +57,8 @@ func reservoir(ctx context.Context) (*mdp.Model, error) {
 
 // smallWorld is a ring of 100,000 states. Each of 5 actions has 3 near outcomes and, with probability 0.02, a far one.
 func smallWorld(ctx context.Context) (*mdp.Model, error) {
-	states, random := int(100_000**scale), rand.New(rand.NewPCG(1, 2))
+	const states = 100_000
+	random := rand.New(rand.NewPCG(1, 2))
 	return shape(ctx, states, 5, func(s, _ int, add func(int, float64, float64)) {
 		reward := random.Float64()
 		for range 3 {

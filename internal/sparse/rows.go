@@ -145,7 +145,8 @@ func (f *RowFactors) solveTransposed(x []float64) {
 	for step := range f.inverse {
 		spread(2*step+1, x[f.turn(step)])
 	}
-	for step := len(f.inverse) - 1; step >= 0; step-- {
+	for back := range f.inverse {
+		step := len(f.inverse) - 1 - back
 		i := f.turn(step)
 		x[i] *= f.inverse[i]
 		spread(2*step, x[i])
