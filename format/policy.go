@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/polycover/polycover/internal/table"
 	"github.com/polycover/polycover/mdp"
 )
@@ -127,7 +129,7 @@ func readSchedules(rows *table.Reader, m *mdp.Model, options Options) (Schedules
 func (all *draftPolicies) addRow(rows *table.Reader, m *mdp.Model) error {
 	key := policyKey{name: "1"}
 	if rows.Has(policyName) {
-		key.name = rows.Name(policyName)
+		key.name = norm.NFC.String(rows.Name(policyName))
 	}
 	if rows.Has(policyStep) {
 		step := rows.Number(policyStep)

@@ -55,19 +55,28 @@ func (p *problem) focusOnEnds(ctx context.Context, v []float64, threshold float6
 	return true
 }
 
+// deep reports whether the states within a few steps of one state are few. It
+// reads a bounded number of entries, and a model that is small or banded passes.
 func (p *problem) deep() bool {
+	if p.states <= probeStates {
+		return true
+	}
+	budget := 256 * probeStates
 	seen := make([]bool, p.states+1)
 	seen[p.states] = true
 	queue := []int32{int32(p.states / 2)}
 	for step, at := 0, 0; step < probeSteps; step++ {
 		for end := len(queue); at < end; at++ {
-			for _, next := range p.successors(int(queue[at])) {
+			successors := p.successors(int(queue[at]))
+			for _, next := range successors {
 				if !seen[next] {
 					seen[next], queue = true, append(queue, next)
 				}
 			}
 			if len(queue) > probeStates {
 				return false
+			} else if budget -= len(successors); budget < 0 {
+				return true
 			}
 		}
 	}
@@ -109,7 +118,11 @@ func (p *problem) focus(ctx context.Context, v []float64, seeds []int32, thresho
 		return count
 	}
 	reach := p.bandwidth(sources, place)/blockSize + 1
-	for budget := (8 + 6*n/depth) * n; budget > 0 && ctx.Err() == nil; {
+	sweeps := 8 + 6*n/depth
+	if p.pairs() <= n { // With no choices, one linear solve is all that the other way takes.
+		sweeps = min(sweeps, 40)
+	}
+	for budget := sweeps * n; budget > 0 && ctx.Err() == nil; {
 		first, end := 0, len(pending)
 		for first < end && pending[first] <= threshold {
 			first++

@@ -59,6 +59,7 @@ func (cmd *evaluateCommand) Run(c *console) error {
 	for k, schedule := range schedules {
 		c.progress("evaluating policy %d of %d", k+1, len(schedules))
 		options := cmd.optionsFor(c, schedule)
+		noteDiscount(c, m, options.Horizon)
 		r, err := solve.EvaluateSchedule(ctx, m, schedule, options)
 		if err != nil {
 			if len(schedules) > 1 {

@@ -49,6 +49,14 @@ func (f *valueFlags) solveOptions() solve.Options {
 	return options
 }
 
+// noteDiscount says so when a horizon stands in for the discount.
+func noteDiscount(c *console, m *mdp.Model, horizon int) {
+	const note = "the model has no discount, so every step up to the horizon counts in full"
+	if _, ok := m.Discount(); !ok && horizon > 0 && !slices.Contains(c.notes, note) {
+		c.note(note)
+	}
+}
+
 func (f *valueFlags) deadline(c *console) (context.Context, context.CancelFunc) {
 	if f.Time == 0 {
 		return context.WithCancel(c.ctx)
@@ -129,6 +137,7 @@ func (cmd *solveCommand) Run(c *console) error {
 		return err
 	}
 	read, options := time.Now(), cmd.solveOptions()
+	noteDiscount(c, m, options.Horizon)
 	options.EveryStep = cmd.Output != ""
 	ctx, cancel := cmd.deadline(c)
 	defer cancel()
