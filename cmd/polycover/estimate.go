@@ -264,6 +264,8 @@ func (r *estimateResult) summarise(p *page) {
 
 func (r *estimateResult) verdict(difference interval) string {
 	switch {
+	case math.IsInf(float64(difference.Upper), 1):
+		return ""
 	case difference.Lower <= 0 && difference.Upper >= 0:
 		return "not shown to differ"
 	case (difference.Lower > 0) != r.minimize:
