@@ -70,7 +70,7 @@ func (b *LogBuilder) joinRuns() (order []int32, err error) {
 	log := &b.log
 	keyAt, moved := b.sortRuns()
 	if moved {
-		order = make([]int32, 0, b.pair.count)
+		order, log.lines = make([]int32, 0, b.pair.count), make([]lineMark, 0, b.runs.count)
 	}
 	begins := func(place int) bool {
 		key, before := keyAt(place), keyAt(max(place-1, 0))

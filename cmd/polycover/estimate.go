@@ -110,7 +110,7 @@ type estimateResult struct {
 
 func (cmd *estimateCommand) Run(c *console) error {
 	// A log is nearly all of the heap and holds no pointers, so collecting often is cheap and saves half the memory.
-	defer debug.SetGCPercent(debug.SetGCPercent(25))
+	defer debug.SetGCPercent(debug.SetGCPercent(15))
 	began := time.Now()
 	log, err := format.LoadLog(c.ctx, cmd.Log, cmd.Columns, cmd.options())
 	if err != nil {
