@@ -6,7 +6,7 @@
 // policies move together to shrink the proved radius. The work for K policies
 // begins with exactly the work for fewer, and the best proved cover is kept, so
 // more policies never give a larger radius unless time runs out.
-// docs/method.md has the mathematics.
+// docs/compress.md has the mathematics.
 package compress
 
 import (

@@ -104,15 +104,15 @@ type effort struct {
 }
 
 func (l *ladder) effortFor(k int) effort {
-	const budget = 1e9 // of work, for the heats of a rung that is not a landmark
+	const budget = 3e8 // of work, for the heats of a rung that is not a landmark
 	e := effort{
 		heat:  cells.Plan{Roaming: 400, Stride: 0.08},
 		final: cells.Plan{Roaming: 600, Centring: 100, Frozen: 60, Stride: 0.04},
 	}
 	perStep := l.basis.Work(k)
-	e.tries = min(int(budget/(perStep*float64(e.heat.Steps()))), 12)
+	e.tries = min(int(budget/(perStep*float64(e.heat.Steps()))), 8)
 	if landmark := k <= 4 || k&(k-1) == 0; landmark && k <= 16 {
-		e.tries = max(e.tries, 2)
+		e.tries = min(max(3*e.tries, 2), 12)
 	}
 	e.tries = min(e.tries, int(maxMemory/cells.Memory(l.System, k))-1) / 2 * 2
 	if e.finalists = min(e.tries/2, 2); e.tries < 2 {
@@ -148,11 +148,11 @@ func (l *ladder) begin(below *cells.Search, try int) *cells.Search {
 		}
 		return fresh
 	}
-	split := below.Clone()
+	split := below.Clone(random)
 	if try == 0 {
-		split.Split(worstFirst(below)[0], 10, random)
+		split.Split(worstFirst(below)[0], 10)
 	} else {
-		split.Split(worstFirst(below)[try/2%below.Len()], 1+try%3, random)
+		split.Split(worstFirst(below)[try/2%below.Len()], 1+try%3)
 	}
 	return split
 }
@@ -169,7 +169,7 @@ func (l *ladder) leap(ctx context.Context, most int) {
 	l.hurried = true
 	for l.top.Len() < most && ctx.Err() == nil {
 		for _, k := range worstFirst(l.top)[:min(l.top.Len(), most-l.top.Len())] {
-			l.top.Split(k, 3, l.random(l.top.Len(), 0))
+			l.top.Split(k, 3)
 		}
 		plan, deadline := cells.Plan{Roaming: 600, Centring: 100, Frozen: 60, Stride: 0.06}, l.share(2*most/l.top.Len())
 		if l.top.Len() == most {

@@ -62,16 +62,35 @@ func NewSpace(m *Model) (*Space, error) {
 	return space, divideBySum(space.Start, space.Start)
 }
 
-// numberStates fills in ModelState, and returns the space's index of each model state and of End.
-func (space *Space) numberStates() []int32 {
-	m, ends := space.Model, false
+// ReachablePairs returns the number of pairs that a Space of the model has, at any discount.
+func (m *Model) ReachablePairs() (pairs int) {
+	states, ends := m.reachableStates()
+	for _, state := range states {
+		pairs += int(m.rows.FirstPair[state+1] - m.rows.FirstPair[state])
+	}
+	if ends {
+		pairs++
+	}
+	return pairs
+}
+
+// reachableStates lists the states that the start can reach before an episode ends, and says whether one can end.
+func (m *Model) reachableStates() (states []int32, ends bool) {
 	for state, reached := range m.reach(nil) {
 		if reached && (state == m.End() || m.terminal[state]) {
 			ends = true
 		} else if reached {
-			space.ModelState = append(space.ModelState, int32(state))
+			states = append(states, int32(state))
 		}
 	}
+	return states, ends
+}
+
+// numberStates fills in ModelState, and returns the space's index of each model state and of End.
+func (space *Space) numberStates() []int32 {
+	m := space.Model
+	var ends bool
+	space.ModelState, ends = m.reachableStates()
 	slices.SortFunc(space.ModelState, func(a, b int32) int { return m.states.compare(a, b) })
 	index := slices.Repeat([]int32{int32(len(space.ModelState))}, m.NumStates()+1)
 	for s, state := range space.ModelState {

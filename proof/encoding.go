@@ -38,6 +38,15 @@ func digests(space *mdp.Space, policies []*mdp.Policy) (subject, error) {
 	m := space.Model
 	var discount, start, model, cover encoder
 	discount.numbers([]float64{space.Discount})
+	var ended []float64 // start weights of terminal states
+	for state, weight := range m.StartWeights() {
+		if weight > 0 && m.Terminal(state) {
+			ended = append(ended, weight)
+		}
+	}
+	slices.Sort(ended)
+	start.count(len(ended))
+	start.numbers(ended)
 	for s, state := range space.ModelState {
 		first, end := space.Pairs(s)
 		if model.count(end - first); state < 0 {

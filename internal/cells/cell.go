@@ -10,6 +10,9 @@ import (
 	"github.com/polycover/polycover/internal/kernel"
 )
 
+// sideLength sets the slacks' units. Longer sides make thin cells converge slowly.
+const sideLength = 0.5
+
 // A cell is the state of one cell's iteration. Its coordinates are the pairs and
 // then a slack for every cell; its own slack stays 0.
 type cell struct {
@@ -25,7 +28,7 @@ type cell struct {
 
 	centre centre
 
-	sides  [][]float64 // the scaled differences of scores, of length 1, or nil
+	sides  [][]float64 // the scaled differences of scores, of length sideLength, or nil
 	length []float64   // what each difference was divided by
 	// As in Basis, for the slack rows: V += C⁻¹MY and G += MᵀV/2.
 	update, expand kernel.Program[float32]
@@ -93,7 +96,7 @@ func (c *cell) setScores(scores [][]float64, own int) {
 	var stacked []float64
 	for j, score := range scores {
 		difference := floats.SubTo(make([]float64, pairs), scores[own], score)
-		if c.length[j] = math.Sqrt(floats.Dot(difference, difference)); c.length[j] > 1e-9 {
+		if c.length[j] = math.Sqrt(floats.Dot(difference, difference)) / sideLength; c.length[j] > 1e-9 {
 			floats.Scale(1/c.length[j], difference)
 			c.sides[j], others, stacked = difference, append(others, j), append(stacked, difference...)
 		}
@@ -112,7 +115,7 @@ func (c *cell) setScores(scores [][]float64, own int) {
 	// The level also acts along √s, so the slacks take shorter steps in that direction.
 	var offsets mat.VecDense
 	offsets.MulVec(sides, mat.NewVecDense(pairs, c.root))
-	gram.SymRankOne(&gram, 3, &offsets)
+	gram.SymRankOne(&gram, 2, &offsets)
 	var factor mat.Cholesky
 	if !factor.Factorize(&gram) || factor.InverseTo(&inverse) != nil {
 		return // Only scores that are not finite get here, and the checker will refuse them.

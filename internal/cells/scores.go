@@ -55,9 +55,25 @@ func (s *Search) normalise() {
 // Split cuts cell k in two through the mean of its worst occupancies. The cut
 // runs across a random direction, turned towards their widest spread by so many
 // steps of the power method.
-func (s *Search) Split(k, turns int, random *rand.Rand) {
+func (s *Search) Split(k, turns int) {
+	s.scores, s.cells = append(s.scores, nil), append(s.cells, nil)
+	s.splitInto(k, s.Len()-1, turns)
+	for _, c := range s.cells {
+		c.grow(s.Len())
+	}
+}
+
+// reseed replaces a cell that has all but emptied, and so feels no gradient, by half of the worst.
+func (s *Search) reseed() {
+	bounds := s.Estimates()
+	if least := floats.MinIdx(bounds); bounds[least] < (1+slices.Max(bounds))/2 {
+		s.splitInto(floats.MaxIdx(bounds), least, 2)
+	}
+}
+
+func (s *Search) splitInto(k, other, turns int) {
 	parent := s.cells[k]
-	mean, direction := parent.timesMean([][]float64{s.root})[0], gaussian(s.NumPairs(), random)
+	mean, direction := parent.timesMean([][]float64{s.root})[0], gaussian(s.NumPairs(), s.random)
 	for range turns {
 		along := floats.Dot(mean, direction)
 		direction = parent.timesMean([][]float64{direction})[0]
@@ -66,12 +82,8 @@ func (s *Search) Split(k, turns int, random *rand.Rand) {
 	}
 	floats.AddScaled(direction, -floats.Dot(mean, direction), s.root)
 	floats.Scale(0.3/max(floats.Norm(direction, 2), 1e-30), direction)
-	s.scores = append(s.scores, floats.AddTo(make([]float64, len(direction)), s.scores[k], direction))
+	s.scores[other], s.cells[other] = floats.AddTo(make([]float64, len(direction)), s.scores[k], direction), parent.clone()
 	floats.Sub(s.scores[k], direction)
-	s.cells = append(s.cells, parent.clone())
-	for _, c := range s.cells {
-		c.grow(s.Len())
-	}
 	s.normalise()
 }
 
@@ -96,7 +108,7 @@ func (s *Search) moveScores(gradients [][][]float64, momentum [][]float64, strid
 		descent[k] = make([]float64, s.NumPairs())
 	}
 	for k, bound := range bounds {
-		weight := math.Pow(bound/worst, sharpness)
+		weight := math.Pow((bound-0.999)/(worst-0.999), sharpness) // No bound is below 1.
 		for j, gradient := range gradients[k] {
 			floats.AddScaled(descent[k], -weight, gradient)
 			floats.AddScaled(descent[j], weight, gradient)
@@ -112,7 +124,14 @@ func (s *Search) moveScores(gradients [][][]float64, momentum [][]float64, strid
 	for k, direction := range descent {
 		floats.Scale(kept, momentum[k])
 		floats.AddScaled(momentum[k], (1-kept)/math.Sqrt(norm), direction)
-		floats.AddScaled(s.scores[k], length, momentum[k])
+		// A long step would swing the side that it shares with a close neighbour right round.
+		nearest := math.Inf(1)
+		for j, distance := range s.cells[k].length {
+			if s.cells[k].sides[j] != nil {
+				nearest = min(nearest, distance*sideLength)
+			}
+		}
+		floats.AddScaled(s.scores[k], min(length, 0.5*stride*(1-progress)*nearest/floats.Norm(momentum[k], 2)), momentum[k])
 	}
 	s.normalise()
 }

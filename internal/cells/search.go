@@ -23,11 +23,12 @@ type Search struct {
 	*Basis
 	cells  []*cell
 	scores [][]float64 // times √s, and projected
+	random *rand.Rand
 }
 
 // NewSearch returns one cell for each centre, with random scores.
 func (b *Basis) NewSearch(centres [][]float64, random *rand.Rand) *Search {
-	s := &Search{Basis: b}
+	s := &Search{Basis: b, random: random}
 	for _, q := range centres {
 		s.cells, s.scores = append(s.cells, b.newCell(len(centres), q)), append(s.scores, gaussian(len(q), random))
 	}
@@ -38,9 +39,9 @@ func (b *Basis) NewSearch(centres [][]float64, random *rand.Rand) *Search {
 // Len returns the number of cells.
 func (s *Search) Len() int { return len(s.cells) }
 
-// Clone returns an independent copy.
-func (s *Search) Clone() *Search {
-	copied := &Search{Basis: s.Basis}
+// Clone returns an independent copy with its own random numbers.
+func (s *Search) Clone(random *rand.Rand) *Search {
+	copied := &Search{Basis: s.Basis, random: random}
 	for k, c := range s.cells {
 		copied.cells, copied.scores = append(copied.cells, c.clone()), append(copied.scores, slices.Clone(s.scores[k]))
 	}
@@ -114,6 +115,9 @@ func (s *Search) Improve(ctx context.Context, plan Plan) (hurried bool) {
 		})
 		if r.averaged, moved = r.averaged+stepsPerRound, roaming; roaming {
 			s.moveScores(gradients, momentum, plan.Stride, position/float64(plan.Roaming))
+			if steps%60 == 50 && position < 0.6*float64(plan.Roaming) {
+				s.reseed()
+			}
 		}
 	}
 	return hurried

@@ -1,0 +1,259 @@
+package proof_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/polycover/polycover/compress"
+	"github.com/polycover/polycover/format"
+	"github.com/polycover/polycover/internal/fixture"
+	"github.com/polycover/polycover/mdp"
+	"github.com/polycover/polycover/proof"
+)
+
+// arms is one state at discount 0, so its occupancies are the whole simplex and a policy is its own occupancy.
+func arms(t *testing.T, centres ...[]float64) (*mdp.Space, []*mdp.Policy, [][]float64) {
+	t.Helper()
+	var rows []mdp.Row
+	for a := range centres[0] {
+		rows = append(rows, mdp.Row{State: "s", Action: string(rune('a' + a)), Next: "s", Probability: 1, Reward: 1})
+	}
+	m := fixture.Table(t, 0, rows...)
+	var policies []*mdp.Policy
+	for _, q := range centres {
+		policies = append(policies, fixture.Must(mdp.NewPolicy(m, "q", q)))
+	}
+	return fixture.Must(mdp.NewSpace(m)), policies, slices.Repeat([][]float64{{1 - 1e-13}}, len(centres))
+}
+
+func plainCell(policy, pairs, cells int) proof.Cell {
+	zeros := func(rows, columns int) (matrix [][]float64) {
+		for range rows {
+			matrix = append(matrix, make([]float64, columns))
+		}
+		return matrix
+	}
+	return proof.Cell{Policy: policy, Flows: zeros(1, pairs), Sides: zeros(cells, pairs), Corners: zeros(cells, cells)}
+}
+
+func TestHandMadeProofIsTight(t *testing.T) {
+	// Centres (1/4, 3/4) and (3/4, 1/4) have a radius of 4/3, at the middle and at both ends.
+	space, policies, floors := arms(t, []float64{1, 3}, []float64{3, 1})
+	cells := proof.Cells{Scores: [][]float64{{0, 1}, {1, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(1, 2, 2)}}
+	cells.Cells[0].Sides[1] = []float64{8.0 / 3, 0}
+	cells.Cells[1].Sides[0] = []float64{0, 8.0 / 3}
+	got := fixture.Must(proof.New(t.Context(), space, policies, floors, cells)).Radius()
+	if fixture.Rat(got).Cmp(big.NewRat(4, 3)) < 0 || got > 4.0/3+1e-9 {
+		t.Errorf("proved %v, want just above 4/3", got)
+	}
+}
+
+// Each of these arguments would fool a careless checker.
+func TestFalseProofs(t *testing.T) {
+	for _, test := range []struct {
+		name    string
+		centres [][]float64
+		radius  float64
+		forge   func() proof.Cells
+	}{
+		{"rounded score differences leave a point in no cell", [][]float64{{1, 1}}, 2, func() proof.Cells {
+			// If 1 − 2⁻⁶⁰ is rounded to 1, the three cells' sides no longer meet at (1/2, 1/2).
+			tiny := 0x1p-60
+			cells := proof.Cells{Scores: [][]float64{{1, -1}, {-1, 1}, {tiny, tiny}}}
+			for k := range cells.Scores {
+				cell := plainCell(0, 2, 3)
+				for j := range cell.Sides {
+					cell.Sides[j] = []float64{1e25, 1e25}
+					cell.Corners[j] = []float64{float64(k), 1e10, 0}
+				}
+				cells.Cells = append(cells.Cells, cell)
+			}
+			return cells
+		}},
+		{"huge multipliers cancel in plain floats", [][]float64{{1, 9}}, 10, func() proof.Cells {
+			cell := plainCell(0, 2, 1)
+			cell.Flows[0] = []float64{1e20, 1e20} // Adding the weight first loses it.
+			return proof.Cells{Scores: [][]float64{{0, 0}}, Cells: []proof.Cell{cell}}
+		}},
+		{"a slack's multiplier is wrong by only 4e-12", [][]float64{{1, 9}}, 10, func() proof.Cells {
+			cells := proof.Cells{Scores: [][]float64{{1e13, 0}, {0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(0, 2, 2)}}
+			cells.Cells[0].Sides[1][0] = -4e-12
+			cells.Cells[1].Sides[0][0] = 1
+			return cells
+		}},
+		{"a corner's multiplier is wrong by only 4e-12", [][]float64{{1, 9}}, 10, func() proof.Cells {
+			cells := proof.Cells{Scores: [][]float64{{1e13, 0}, {0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(0, 2, 2)}}
+			cells.Cells[0].Corners[1][1] = -4e-12
+			cells.Cells[1].Sides[0][0] = 1
+			return cells
+		}},
+		{"two actions of a state are exempt only with one cell", [][]float64{{1, 99}, {99, 1}}, 25.25, func() proof.Cells {
+			cells := proof.Cells{Scores: [][]float64{{0, 1}, {1, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(1, 2, 2)}}
+			cells.Cells[0].Sides[1] = []float64{100, 0}
+			cells.Cells[1].Sides[0] = []float64{0, 100}
+			return cells
+		}},
+		{"there are no cells", [][]float64{{1, 9}}, 10, func() proof.Cells { return proof.Cells{} }},
+		{"a number is not finite", [][]float64{{1, 9}}, 10, func() proof.Cells {
+			cell := plainCell(0, 2, 1)
+			cell.Flows[0][0] = math.NaN()
+			return proof.Cells{Scores: [][]float64{{0, 0}}, Cells: []proof.Cell{cell}}
+		}},
+		{"products overflow", [][]float64{{1, 9}}, 10, func() proof.Cells {
+			cells := proof.Cells{Scores: [][]float64{{1e150, -1e150}, {0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(0, 2, 2)}}
+			cells.Cells[0].Corners[1][1], cells.Cells[1].Corners[0][0] = 1e150, 1e150
+			return cells
+		}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			space, policies, floors := arms(t, test.centres...)
+			checked, err := proof.New(t.Context(), space, policies, floors, test.forge())
+			if err == nil && checked.Radius() < test.radius {
+				t.Errorf("accepted %v for a radius of %v", checked.Radius(), test.radius)
+			} else if err != nil && !errors.Is(err, proof.ErrRejected) {
+				t.Errorf("failed with %v, not a rejection", err)
+			}
+		})
+	}
+}
+
+func TestInflatedFloorGainsNothing(t *testing.T) {
+	space, policies, _ := arms(t, []float64{1, 9})
+	cells := proof.Cells{Scores: [][]float64{{0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 1)}}
+	for _, floor := range []float64{1, 1 + 1e-9, 1.2, 100, -1} {
+		if checked, err := proof.New(t.Context(), space, policies, [][]float64{{floor}}, cells); err == nil && checked.Radius() < 10 {
+			t.Errorf("a floor of %v proved %v for a radius of 10", floor, checked.Radius())
+		}
+	}
+}
+
+func TestFloorAndCeilingHoldForAnyGuess(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for trial := range 300 {
+		m := fixture.Random(t, random, 5, []float64{0, 0.5, 0.999}[trial%3])
+		space, policy := fixture.Must(mdp.NewSpace(m)), fixture.RandomPolicy(random, m)
+		exact, guess := fixture.ExactOccupancy(space, policy), make([]float64, space.NumStates())
+		for pair, s := range space.State {
+			mass, _ := exact[pair].Float64()
+			guess[s] += mass * (1 + random.NormFloat64()*math.Pow(10, -float64(trial%20)))
+		}
+		flow, weights := proof.NewFlow(space), fixture.Must(space.Weights(policy))
+		floor, ceiling := flow.Floor(weights, guess), flow.Ceiling(weights, guess)
+		for pair, q := range exact {
+			if fixture.Rat(floor[pair]).Cmp(q) > 0 || fixture.Rat(ceiling[pair]).Cmp(q) < 0 {
+				t.Fatalf("trial %d: %v is not between %v and %v", trial, q.FloatString(20), floor[pair], ceiling[pair])
+			}
+		}
+	}
+}
+
+func encoded(p *proof.Proof) []byte {
+	var buffer bytes.Buffer
+	fixture.Must(p.WriteTo(&buffer))
+	return buffer.Bytes()
+}
+
+// headerSize is the length of the magic line, the version and four digests.
+const headerSize = 16 + 1 + 4*32
+
+// resealed gives tampered bytes a valid checksum, so that only the mathematics can catch them.
+func resealed(data []byte) *bytes.Reader {
+	body := slices.Clone(data[:len(data)-4])
+	return bytes.NewReader(binary.LittleEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
+}
+
+// tamper changes eight bytes that read as a number of ordinary size.
+func tamper(data []byte, random *rand.Rand) {
+	for range 1000 {
+		at := headerSize + random.IntN(len(data)-headerSize-12)
+		x := math.Float64frombits(binary.LittleEndian.Uint64(data[at:]))
+		if size := math.Abs(x); x == 0 || size > 1e-9 && size < 1e9 {
+			x = []float64{0, -x, x * (1 + 1e-3*random.NormFloat64()), x + random.NormFloat64(), x + 1e20, x - 1e20, 2 * x, math.Inf(-1)}[random.IntN(8)]
+			binary.LittleEndian.PutUint64(data[at:], math.Float64bits(x))
+			return
+		}
+	}
+}
+
+func TestFuzzedNumbersNeverProveTooLittle(t *testing.T) {
+	random, accepted := rand.New(rand.NewPCG(2, 2)), 0
+	for trial := range 24 {
+		m := fixture.Random(t, random, 4, []float64{0, 0.9, 0.999}[trial%3])
+		options := compress.Options{Policies: 1 + trial%4}
+		if options.Policies == 4 {
+			options = compress.Options{Sigma: 1e9} // The first bound, by boxes, is enough for this.
+		}
+		cover := fixture.Must(compress.Cover(t.Context(), m, options))
+		atLeast := fixture.DistanceFrom(m, cover.Policies)(cover.Witness)
+		for range 300 {
+			data := encoded(cover.Proof)
+			for range 1 + random.IntN(3) {
+				tamper(data, random)
+			}
+			radius, err := proof.Verify(t.Context(), m, cover.Policies, resealed(data))
+			if err != nil {
+				continue
+			}
+			if accepted++; fixture.Rat(radius).Cmp(atLeast) < 0 {
+				t.Fatalf("trial %d: accepted %v, but a policy is %s away", trial, radius, atLeast.FloatString(12))
+			}
+		}
+	}
+	if accepted < 1000 {
+		t.Errorf("only %d tampered proofs reached the mathematics", accepted)
+	}
+}
+
+func machine(t testing.TB) *mdp.Model {
+	return fixture.Must(format.LoadModel(t.Context(), "testdata/machine.csv", format.Options{}))
+}
+
+func TestDamagedOrMisplacedProofs(t *testing.T) {
+	m := machine(t)
+	cover := fixture.Must(compress.Cover(t.Context(), m, compress.Options{Policies: 2}))
+	data := encoded(cover.Proof)
+	if radius, err := proof.Verify(t.Context(), m, cover.Policies, bytes.NewReader(data)); err != nil || radius != cover.Radius.Upper {
+		t.Fatalf("the proof itself gave %v, %v; want %v", radius, err, cover.Radius.Upper)
+	}
+	expect := func(reason string, m *mdp.Model, policies []*mdp.Policy, data []byte) {
+		t.Helper()
+		if _, err := proof.Verify(t.Context(), m, policies, bytes.NewReader(data)); !errors.Is(err, proof.ErrRejected) || !strings.Contains(err.Error(), reason) {
+			t.Errorf("got %v, want a rejection that says %q", err, reason)
+		}
+	}
+	for length := range data {
+		expect("cut short", m, cover.Policies, data[:length])
+		flipped := slices.Clone(data)
+		flipped[length] ^= 1
+		expect("", m, cover.Policies, flipped)
+	}
+	expect("other data follows", m, cover.Policies, append(slices.Clone(data), 0))
+	expect("another discount", fixture.Must(m.WithDiscount(0.9500001)), cover.Policies, data)
+	expect("another start", fixture.Must(m.WithStartState("worn")), cover.Policies, data)
+	expect("other policies", m, cover.Policies[:1], data)
+	expect("other policies", m, []*mdp.Policy{cover.Policies[1], cover.Policies[0]}, data)
+	text := strings.NewReplacer("new,0.7", "new,0.6", "good,0.3", "good,0.4").Replace(string(fixture.Must(os.ReadFile("testdata/machine.csv"))))
+	expect("another model", fixture.Must(format.ReadModelTable(t.Context(), strings.NewReader(text), format.Options{})), cover.Policies, data)
+}
+
+func FuzzVerify(f *testing.F) {
+	m := machine(f)
+	cover := fixture.Must(compress.Cover(f.Context(), m, compress.Options{Policies: 2}))
+	data := encoded(cover.Proof)
+	f.Add(data[headerSize:])
+	f.Fuzz(func(t *testing.T, body []byte) {
+		radius, err := proof.Verify(t.Context(), m, cover.Policies, resealed(slices.Concat(data[:headerSize], body)))
+		if err == nil && !(radius >= cover.Radius.Lower) {
+			t.Errorf("accepted %v for a radius of at least %v", radius, cover.Radius.Lower)
+		}
+	})
+}
