@@ -14,7 +14,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/polycover/polycover/internal/cells"
@@ -27,16 +26,13 @@ import (
 // MaxPolicies is the size of the largest cover that is searched for.
 const MaxPolicies = cells.MaxCells
 
-// DefaultTime is the time limit when Options gives none.
-const DefaultTime = time.Minute
-
 // Options say which cover to look for. The zero value asks for the best single policy.
 type Options struct {
 	// Sigma, if not 0, asks for the fewest policies whose radius is at most Sigma.
 	Sigma float64
 	// Policies, if not 0, is the most policies to use.
 	Policies int
-	// Time limits the search. The first proved cover is always finished.
+	// Time limits the search, by default to radius.DefaultTime. The first proved cover is always finished.
 	Time time.Duration
 	// Seed fixes the result on any number of threads, unless time runs out.
 	Seed uint64
@@ -47,12 +43,12 @@ type Options struct {
 // Validate returns an error for options that make no sense.
 func (o Options) Validate() error {
 	switch {
-	case o.Sigma != 0 && !(o.Sigma > 1 && o.Sigma < math.Inf(1)):
-		return fmt.Errorf("sigma must be a number above 1, not %v: no radius is below 1", o.Sigma)
 	case o.Policies < 0 || o.Policies > MaxPolicies:
 		return fmt.Errorf("the number of policies must be from 1 to %d, not %d", MaxPolicies, o.Policies)
 	case o.Time < 0:
 		return errors.New("the time limit is negative")
+	case o.Sigma != 0:
+		return radius.ValidSigma(o.Sigma)
 	}
 	return nil
 }
@@ -96,7 +92,7 @@ func Cover(ctx context.Context, m *mdp.Model, options Options) (*Result, error) 
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	limit := cmp.Or(options.Time, DefaultTime)
+	limit := cmp.Or(options.Time, radius.DefaultTime)
 	deadline := time.Now().Add(limit)
 	if options.Policies == 0 {
 		if options.Policies = 1; options.Sigma > 0 {

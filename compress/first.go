@@ -114,8 +114,7 @@ func (s *search) proveChord(ctx context.Context, solver *flow.Solver, centre []f
 	if rarest := slices.Max(members.Reciprocals[0]); !(rarest < 1/proof.MinOccupancy) {
 		return s.tooRare(max(0, slices.Index(members.Reciprocals[0], rarest)))
 	}
-	multipliers := append(solver.Chord(s.limits, members.Reciprocals[0]), 1)
-	checked, err := members.Prove(ctx, s.limits.Boxes(proof.Steps{}.Close(multipliers)))
+	checked, err := members.Prove(ctx, s.limits.Boxes(solver.Chord(s.limits, members, 0)))
 	if err == nil {
 		s.offer(&cover{Members: members, proof: checked})
 	}

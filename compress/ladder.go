@@ -8,16 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/polycover/polycover/internal/cells"
 	"github.com/polycover/polycover/internal/parallel"
 )
 
-// maxMemory bounds the bytes that the cells of all tries may take.
-const maxMemory = 2 << 30
-
-func (s *search) fits(cellCount int) bool { return cells.Memory(s.System, cellCount) <= maxMemory/2 }
+func (s *search) fits(cellCount int) bool { return cells.Fits(s.System, cellCount) }
 
 // A ladder adds policies one at a time.
 type ladder struct {
@@ -34,7 +29,7 @@ func (s *search) climb(ctx context.Context) {
 	if s.covered() || s.NumPairs() == s.NumStates() || !s.fits(1) || ctx.Err() != nil {
 		return
 	}
-	l := &ladder{search: s, basis: cells.NewBasis(s.System, s.scale, s.limits.Upper)}
+	l := &ladder{search: s, basis: cells.NewBasis(s.System, s.scale, s.limits.Upper, 1)}
 	most := s.Policies
 	for !s.fits(most) {
 		most--
@@ -114,7 +109,7 @@ func (l *ladder) effortFor(k int) effort {
 	if landmark := k <= 4 || k&(k-1) == 0; landmark && k <= 16 {
 		e.tries = min(max(3*e.tries, 2), 12)
 	}
-	e.tries = min(e.tries, int(maxMemory/cells.Memory(l.System, k))-1) / 2 * 2
+	e.tries = min(e.tries, int(cells.MaxMemory/cells.Memory(l.System, k))-1) / 2 * 2
 	if e.finalists = min(e.tries/2, 2); e.tries < 2 {
 		e.tries, e.finalists, e.heat = 1, 1, cells.Plan{}
 		e.final.Roaming, e.final.Stride = max(200, min(400, 6400/k)), 0.05
@@ -133,9 +128,7 @@ func (l *ladder) rung(ctx context.Context, below *cells.Search, again int) *cell
 	return l.finish(ctx, slices.Clone(tries[:e.finalists]), e.final, l.deadline)
 }
 
-func estimate(s *cells.Search) float64 { return slices.Max(s.Estimates()) }
-
-func byEstimate(a, b *cells.Search) int { return cmp.Compare(estimate(a), estimate(b)) }
+func byEstimate(a, b *cells.Search) int { return cmp.Compare(a.Estimate(), b.Estimate()) }
 
 // begin returns a start with one more cell: a split of one of the worst cells, or fresh cells.
 func (l *ladder) begin(below *cells.Search, try int) *cells.Search {
@@ -150,25 +143,18 @@ func (l *ladder) begin(below *cells.Search, try int) *cells.Search {
 	}
 	split := below.Clone(random)
 	if try == 0 {
-		split.Split(worstFirst(below)[0], 10)
+		split.Split(below.WorstFirst()[0], 10)
 	} else {
-		split.Split(worstFirst(below)[try/2%below.Len()], 1+try%3)
+		split.Split(below.WorstFirst()[try/2%below.Len()], 1+try%3)
 	}
 	return split
-}
-
-func worstFirst(s *cells.Search) []int {
-	order := make([]int, s.Len())
-	floats.Argsort(s.Estimates(), order)
-	slices.Reverse(order)
-	return order
 }
 
 // leap goes straight to the most policies, by doubling, when there is no time for the rungs between.
 func (l *ladder) leap(ctx context.Context, most int) {
 	l.hurried = true
 	for l.top.Len() < most && ctx.Err() == nil {
-		for _, k := range worstFirst(l.top)[:min(l.top.Len(), most-l.top.Len())] {
+		for _, k := range l.top.WorstFirst()[:min(l.top.Len(), most-l.top.Len())] {
 			l.top.Split(k, 3)
 		}
 		plan, deadline := cells.Plan{Roaming: 600, Centring: 100, Frozen: 60, Stride: 0.06}, l.share(2*most/l.top.Len())
@@ -206,7 +192,7 @@ func (l *ladder) finish(ctx context.Context, finalists []*cells.Search, plan cel
 		began, before := time.Now(), proved
 		proved = l.prove(ctx, best)
 		proving = time.Since(began) * 5 / 4
-		if l.covered() || !(proved > 1.003*estimate(best) && proved < 0.999*before) {
+		if l.covered() || !(proved > 1.003*best.Estimate() && proved < 0.999*before) {
 			break
 		} else if time.Until(deadline) < 2*proving {
 			l.hurried = true

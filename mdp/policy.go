@@ -96,6 +96,25 @@ func (p *Policy) Fits(m *Model) error {
 	return nil
 }
 
+// Misses lists the pairs that the start can reach but a policy never takes.
+func (m *Model) Misses(p *Policy) (pairs []int) {
+	reachable, visited := m.reach(nil), m.reach(p.weights)
+	for state := range m.NumStates() {
+		for pair, end := m.Pairs(state); pair < end && reachable[state] && !m.terminal[state]; pair++ {
+			if !visited[state] || p.weights[pair] == 0 {
+				pairs = append(pairs, pair)
+			}
+		}
+	}
+	return pairs
+}
+
+// PairState returns the state of a pair.
+func (m *Model) PairState(pair int) int {
+	after, _ := slices.BinarySearch(m.rows.FirstPair, int32(pair)+1)
+	return after - 1
+}
+
 // ChoiceMatters reports whether a state has two actions with different outcomes.
 func (m *Model) ChoiceMatters(state int) bool {
 	first, end := m.Pairs(state)

@@ -33,15 +33,23 @@ type Space struct {
 	ModelState, ModelPair []int32
 }
 
-// NewSpace needs a model with a start and a discount below 1.
-func NewSpace(m *Model) (*Space, error) {
+// HasSpace returns an error unless the model has a start and a discount below 1.
+func (m *Model) HasSpace() error {
 	switch {
 	case !m.hasDiscount:
-		return nil, ErrNoDiscount
+		return ErrNoDiscount
 	case m.discount == 1:
-		return nil, ErrUndiscounted
+		return ErrUndiscounted
 	case m.start == nil:
-		return nil, ErrNoStart
+		return ErrNoStart
+	}
+	return nil
+}
+
+// NewSpace needs a model for which HasSpace holds.
+func NewSpace(m *Model) (*Space, error) {
+	if err := m.HasSpace(); err != nil {
+		return nil, err
 	}
 	space := &Space{Model: m, Discount: m.discount, FirstPair: []int32{0}, FirstEntry: []int32{0}}
 	index := space.numberStates()

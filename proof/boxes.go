@@ -23,6 +23,15 @@ const (
 	stepClose
 )
 
+// Short rounds a multiplier to the 28 bits of mantissa that Steps keep. It turns what a proof cannot hold into 0.
+func Short(x float64) float64 {
+	if !(math.Abs(x) < MaxNumber/2) {
+		return 0
+	}
+	const dropped = 8 * (8 - shortSize)
+	return math.Float64frombits((math.Float64bits(x) + 1<<(dropped-1)) >> dropped << dropped)
+}
+
 // Split divides the box where a coordinate equals at. The steps for the lower
 // part follow, then those for the upper.
 func (s Steps) Split(coordinate int, at float32) Steps {
@@ -38,7 +47,7 @@ type Cut struct {
 
 // Cut rules out, with one set of multipliers, the slabs that the cuts remove.
 func (s Steps) Cut(multipliers []float64, cuts []Cut) Steps {
-	s = binary.AppendUvarint(appendFloat64s(append(s, stepCut), multipliers), uint64(len(cuts)))
+	s = binary.AppendUvarint(appendShort(append(s, stepCut), multipliers), uint64(len(cuts)))
 	for _, cut := range cuts {
 		side := 2 * cut.Coordinate
 		if cut.Upper {
@@ -49,9 +58,9 @@ func (s Steps) Cut(multipliers []float64, cuts []Cut) Steps {
 	return s
 }
 
-// Close rules out the whole box.
+// Close rules out the whole box. Like Cut, it keeps only the bits of Short.
 func (s Steps) Close(multipliers []float64) Steps {
-	return appendFloat64s(append(s, stepClose), multipliers)
+	return appendShort(append(s, stepClose), multipliers)
 }
 
 func (b Boxes) encode(e *encoder) {
@@ -94,7 +103,7 @@ func replay(d *decoder, l *Lagrangian) (radius float64) {
 			move(1, d.count(n), d.fraction(), true)
 			continue
 		}
-		if d.fill(multipliers); d.err != nil {
+		if d.fill(multipliers, shortSize); d.err != nil {
 			break
 		}
 		l.Set(multipliers, box[0], box[1])

@@ -53,14 +53,21 @@ func (f *Flow) checkCells(d *decoder, weights [][]float64) (radius float64) {
 	if count == 0 {
 		d.fail(rejected("it has no cells"))
 	}
-	scores := d.matrix(count, pairs)
+	scores, finite := d.matrix(count, pairs), 0
+	for _, w := range weights {
+		if slices.Max(w) < math.Inf(1) {
+			finite++
+		}
+	}
 	for k := 0; k < count && d.err == nil; k++ {
 		cell := Cell{d.count(len(weights)), d.matrix(f.space.NumStates(), pairs), d.matrix(count, pairs), d.matrix(count, count)}
 		if d.err == nil && slices.ContainsFunc(slices.Concat(cell.Sides, cell.Corners), func(row []float64) bool { return slices.Min(row) < 0 }) {
 			d.fail(rejected("a multiplier of a cell's side is negative"))
 		}
 		if d.err == nil {
-			radius = max(radius, f.newForm(scores, k, cell, weights[cell.Policy]).largest(d))
+			h := f.newForm(scores, k, cell, weights[cell.Policy])
+			h.deterministic = count == 1 || finite == 1
+			radius = max(radius, h.largest(d))
 		}
 	}
 	return radius
@@ -75,6 +82,10 @@ type form struct {
 	differences  [][]float64
 	flows, sides []widened
 	start        []float64 // above bᵀ·Flows
+	// If all cells must use one policy, the function bounded is convex. A
+	// deterministic policy then attains its maximum, and never takes two actions
+	// in one state, so those entries do not count.
+	deterministic bool
 }
 
 type widened struct{ low, high []float64 }
@@ -157,12 +168,10 @@ func (h *form) largest(d *decoder) float64 {
 }
 
 func (h *form) largestInRow(i, left int, row, mirror []float64, stride int) (largest float64) {
-	// With one cell the bound is convex, so a deterministic policy attains it,
-	// and such a policy never takes two actions in one state.
-	single, state := len(h.sides) == 1, h.space.State
+	state := h.space.State
 	for at, entry := range row {
 		entry = (entry + mirror[at*stride]) / 2
-		if j := left + at; entry <= largest && entry >= -math.MaxFloat64 || single && j != i && state[j] == state[i] {
+		if j := left + at; entry <= largest && entry >= -math.MaxFloat64 || h.deterministic && j != i && state[j] == state[i] {
 			continue
 		}
 		largest = max(largest, math.Abs(entry)) // An overflow to −∞ must not pass either.

@@ -1,12 +1,10 @@
 package proof
 
 import (
-	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"math"
@@ -112,21 +110,29 @@ func appendFloat64s(bytes []byte, values []float64) []byte {
 	return bytes
 }
 
+// shortSize is how many of its high bytes a multiplier in a tree keeps.
+const shortSize = 5
+
+func appendShort(bytes []byte, values []float64) []byte {
+	for _, value := range values {
+		bytes = binary.LittleEndian.AppendUint64(bytes, math.Float64bits(value)>>(64-8*shortSize))[:len(bytes)+shortSize]
+	}
+	return bytes
+}
+
 func appendFloat32(bytes []byte, value float32) []byte {
 	return binary.LittleEndian.AppendUint32(bytes, math.Float32bits(value))
 }
 
-// A decoder reads a proof. After its first fault it reads only zeros.
+// A decoder reads a proof. It keeps its first fault, after which what it reads means nothing.
 type decoder struct {
-	ctx      context.Context
-	reader   *bufio.Reader
+	ctx    context.Context
+	source io.Reader
+	// buffer[:at] has been decoded, and checksum covers all that came before it.
 	buffer   []byte
+	at       int
 	checksum uint32
 	err      error
-}
-
-func newDecoder(ctx context.Context, proof io.Reader) *decoder {
-	return &decoder{ctx: ctx, reader: bufio.NewReaderSize(proof, 1<<14)}
 }
 
 func (d *decoder) fail(err error) {
@@ -138,17 +144,25 @@ func (d *decoder) fail(err error) {
 	}
 }
 
+// read returns the next bytes, with capacity for eight more.
 func (d *decoder) read(size int) []byte {
-	d.buffer = slices.Grow(d.buffer[:0], size)[:size]
-	if d.err == nil {
-		_, err := io.ReadFull(d.reader, d.buffer)
+	if d.at+size > len(d.buffer) {
+		d.refill(size)
+	}
+	d.at += size
+	return d.buffer[d.at-size : d.at]
+}
+
+func (d *decoder) refill(size int) {
+	d.fail(d.ctx.Err())
+	d.checksum = crc32.Update(d.checksum, crc32.IEEETable, d.buffer[:d.at])
+	left := copy(d.buffer, d.buffer[d.at:])
+	d.buffer, d.at = slices.Grow(d.buffer[:left], size+1<<12), 0
+	got, err := io.ReadAtLeast(d.source, d.buffer[left:cap(d.buffer)-8], size-left)
+	if d.buffer = d.buffer[:left+got]; err != nil {
 		d.fail(err)
+		d.buffer = make([]byte, size, size+8)
 	}
-	if d.err != nil {
-		clear(d.buffer)
-	}
-	d.checksum = crc32.Update(d.checksum, crc32.IEEETable, d.buffer)
-	return d.buffer
 }
 
 func (d *decoder) header(want subject) {
@@ -166,13 +180,13 @@ func (d *decoder) header(want subject) {
 }
 
 func (d *decoder) end() {
-	if want := d.checksum; binary.LittleEndian.Uint32(d.read(4)) != want {
+	if want := crc32.Update(d.checksum, crc32.IEEETable, d.buffer[:d.at]); binary.LittleEndian.Uint32(d.read(4)) != want {
 		d.fail(rejected("its checksum is wrong, so the file is damaged"))
 	}
-	if _, err := d.reader.ReadByte(); err == nil {
+	if more, err := io.CopyN(io.Discard, d.source, 1); more > 0 || d.at < len(d.buffer) {
 		d.fail(rejected("other data follows it"))
 	} else if !errors.Is(err, io.EOF) {
-		d.fail(fmt.Errorf("after the proof: %w", err))
+		d.fail(err)
 	}
 }
 
@@ -199,11 +213,11 @@ func (d *decoder) fraction() float64 {
 	return float64(x)
 }
 
-func (d *decoder) fill(values []float64) {
-	d.fail(d.ctx.Err())
-	encoded := d.read(8 * len(values))
+// fill reads the given number of high bytes of each value.
+func (d *decoder) fill(values []float64, size int) {
+	encoded := d.read(size * len(values))
 	for i := range values {
-		if values[i] = math.Float64frombits(binary.LittleEndian.Uint64(encoded[8*i:])); !(math.Abs(values[i]) <= MaxNumber) {
+		if values[i] = math.Float64frombits(binary.LittleEndian.Uint64(encoded[size*i:size*i+8]) << (64 - 8*size)); !(math.Abs(values[i]) <= MaxNumber) {
 			d.fail(rejected("it holds a number that is too large or not finite"))
 		}
 	}
@@ -211,7 +225,7 @@ func (d *decoder) fill(values []float64) {
 
 func (d *decoder) numbers(count int) []float64 {
 	values := make([]float64, count)
-	d.fill(values)
+	d.fill(values, 8)
 	return values
 }
 

@@ -31,6 +31,6 @@ func ExampleVerify() {
 		fmt.Printf("%s: %.1f\n", name, radius)
 	}
 	// Output:
-	// cells: 3.4
-	// boxes: 3.4
+	// cells: 3.3
+	// boxes: 5.6
 }

@@ -90,7 +90,7 @@ func Verify(ctx context.Context, m *mdp.Model, policies []*mdp.Policy, proof io.
 }
 
 func verify(ctx context.Context, space *mdp.Space, policies []*mdp.Policy, subject subject, proof io.Reader) (float64, error) {
-	d, flow := newDecoder(ctx, proof), NewFlow(space)
+	d, flow := &decoder{ctx: ctx, source: proof}, NewFlow(space)
 	d.header(subject)
 	weights := make([][]float64, len(policies))
 	for k, policy := range policies {

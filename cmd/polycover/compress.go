@@ -16,9 +16,12 @@ import (
 
 type coverCommands struct {
 	Compress compressCommand `cmd:"" help:"Find a few policies whose data can judge every policy, with a proof."`
+	Check    checkCommand    `cmd:"" help:"Measure how well your own policies cover all others."`
 	Verify   verifyCommand   `cmd:"" help:"Replay a proof, with no search."`
 	Inspect  inspectCommand  `cmd:"" help:"Show what was read from a model, and which values of sigma are useful."`
 }
+
+var errTime = errors.New("--time must be positive, such as --time 30s")
 
 type compressCommand struct {
 	Model    string        `arg:"" help:"The model: a file or builtin:NAME."`
@@ -64,7 +67,7 @@ func (cmd *compressCommand) Validate() error {
 	case options.Sigma == 0 && options.Policies == 0:
 		return errors.New("--sigma must be above 1, and -k at least 1")
 	case cmd.Time <= 0:
-		return errors.New("--time must be positive, such as --time 30s")
+		return errTime
 	}
 	return options.Validate()
 }

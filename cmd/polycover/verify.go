@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/polycover/polycover/format"
-	"github.com/polycover/polycover/mdp"
 	"github.com/polycover/polycover/proof"
 	"github.com/polycover/polycover/radius"
 )
@@ -32,10 +31,10 @@ Example:
 func (cmd *verifyCommand) Validate() error { return validSigma(cmd.Sigma) }
 
 func validSigma(sigma *float64) error {
-	if sigma != nil && !(*sigma > 1 && *sigma < math.Inf(1)) {
-		return errors.New("--sigma must be a number above 1: no radius is below 1")
+	if sigma == nil {
+		return nil
 	}
-	return nil
+	return radius.ValidSigma(*sigma)
 }
 
 type verifyResult struct {
@@ -52,9 +51,7 @@ func (cmd *verifyCommand) Run(c *console) error {
 	m, err := cmd.loadModel(c, cmd.Model)
 	if err != nil {
 		return err
-	}
-	space, err := mdp.NewSpace(m)
-	if err != nil {
+	} else if err := m.HasSpace(); err != nil {
 		return err
 	}
 	policies, err := cmd.loadPolicies(c, cmd.Policies, m)
@@ -70,7 +67,7 @@ func (cmd *verifyCommand) Run(c *console) error {
 	if r.Stopped = "accepted"; err != nil {
 		r.Stopped, r.Reason, upper = "rejected", err.Error(), math.Inf(1)
 	}
-	r.Pairs, r.Policies, r.Radius.Upper = space.NumPairs(), len(policies), number(upper)
+	r.Pairs, r.Policies, r.Radius.Upper = m.ReachablePairs(), len(policies), number(upper)
 	r.Seconds.Read, r.Seconds.Work = read.Seconds(), (time.Since(began) - read).Seconds()
 	if cmd.Sigma != nil {
 		r.Sigma, r.Status = *cmd.Sigma, radius.Interval{Lower: 1, Upper: upper}.Status(*cmd.Sigma)

@@ -50,10 +50,11 @@ type Basis struct {
 	scratch sync.Pool
 }
 
-// NewBasis takes an occupancy that is positive on every pair, and upper bounds on all occupancies.
-func NewBasis(sys *flow.System, scale, upper []float64) *Basis {
+// NewBasis takes an occupancy that is positive on every pair, and upper bounds on all
+// occupancies. A stiffness below 1 finds bad policies sooner, and multipliers later.
+func NewBasis(sys *flow.System, scale, upper []float64, stiffness float64) *Basis {
 	b := &Basis{System: sys, scale: scale, upper: upper, gram: sys.NewGram(), sweeper: sys.NewSweeper()}
-	b.rho = max(4, math.Sqrt(float64(len(scale)))/2)
+	b.rho = stiffness * max(2.5, math.Pow(float64(len(scale)), 0.75)/14)
 	b.roots = make([]kernel.Row32, panelsFor(len(scale)+MaxCells))
 	for i, s := range scale {
 		b.root = append(b.root, math.Sqrt(s))
@@ -162,4 +163,12 @@ func (b *Basis) Work(cells int) float64 {
 func Memory(sys *flow.System, cells int) float64 {
 	size, rows := float64(sys.NumPairs()+cells+lanes), float64(sys.NumStates()+cells)
 	return float64(cells)*(4*size*size+32*rows*size) + float64(min(cells, 2))*4*size*size
+}
+
+// MaxMemory bounds the bytes that all searches at one time may take.
+const MaxMemory = 2 << 30
+
+// Fits reports whether there is room for a search with so many cells, and a copy of it.
+func Fits(sys *flow.System, cells int) bool {
+	return cells <= MaxCells && 2*Memory(sys, cells) <= MaxMemory
 }

@@ -27,6 +27,9 @@ type cell struct {
 	level, meanLevel float64
 
 	centre centre
+	// If the policies are given, these are their occupancies, and the centre is that of given[policy].
+	given  [][]float64
+	policy int
 
 	sides  [][]float64 // the scaled differences of scores, of length sideLength, or nil
 	length []float64   // what each difference was divided by
@@ -47,6 +50,9 @@ func (b *Basis) newCell(count int, q []float64) *cell {
 }
 
 func (c *cell) size() int { return c.NumPairs() + c.count }
+
+// deterministic reports whether the worst policy is, so that X is 0 between a state's actions.
+func (c *cell) deterministic() bool { return c.count == 1 || len(c.given) == 1 }
 
 func (c *cell) slackRow(j int) int { return c.NumStates() + 1 + j }
 
@@ -80,7 +86,7 @@ func lengthen[T any](list []T, length int) []T {
 func (c *cell) clone() *cell {
 	d := &cell{
 		Basis: c.Basis, count: c.count, x: slices.Clone(c.x), mean: slices.Clone(c.mean), level: c.level, meanLevel: c.meanLevel,
-		centre: c.centre.clone(),
+		centre: c.centre.clone(), given: c.given, policy: c.policy,
 	}
 	for panel := range c.v {
 		d.v, d.meanV = append(d.v, slices.Clone(c.v[panel])), append(d.meanV, slices.Clone(c.meanV[panel]))

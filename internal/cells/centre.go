@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/polycover/polycover/internal/flow"
 )
 
@@ -56,4 +58,17 @@ func (c *cell) fitCentre(ctx context.Context) {
 		centre.q[i] = 0.999*centre.fit.Q[i] + 0.001*s
 		centre.pull[i] = math.Sqrt(s*max(flow.Dot(c.Columns[i], centre.fit.Dual), 1e-30)) / c.rho
 	}
+}
+
+// reassign gives the cell to the given policy that is closest to its worst occupancies.
+func (c *cell) reassign() {
+	distances := make([]float64, len(c.given))
+	for i, s := range c.scale {
+		mass := max(0, float64(*entry(c.mean, i, i))) * s
+		for k, q := range c.given {
+			distances[k] += mass / q[i]
+		}
+	}
+	c.policy = floats.MinIdx(distances)
+	copy(c.centre.q, c.given[c.policy])
 }

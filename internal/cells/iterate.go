@@ -88,7 +88,7 @@ func (c *cell) expandPanel(g []kernel.Row32, panel int, moving bool) {
 			weight = c.implicitWeight(i, 2*float64(g[i][i%lanes])+c.level*c.scale[i])
 		}
 		own := g[i][i%lanes] - float32(weight/2)
-		if c.count == 1 { // The worst policy is then deterministic: X is 0 between a state's actions.
+		if c.deterministic() {
 			for j, end := c.Pairs(int(c.State[i])); j < end; j++ {
 				g[j][i%lanes] = 1e30
 			}

@@ -148,7 +148,7 @@ func (r *repair) columns(first, count int) [][]float64 {
 		column := columns[i-first]
 		floats.AddConst(-r.bound, column[:pairs])
 		own := column[i] + r.weights[i]
-		for j, end := r.Pairs(int(r.State[i])); j < end && r.count == 1; j++ {
+		for j, end := r.Pairs(int(r.State[i])); j < end && r.deterministic(); j++ {
 			column[j] = math.Inf(-1)
 		}
 		column[i] = own

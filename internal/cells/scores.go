@@ -63,9 +63,18 @@ func (s *Search) Split(k, turns int) {
 	}
 }
 
-// reseed replaces a cell that has all but emptied, and so feels no gradient, by half of the worst.
+// reseed replaces a cell that has all but emptied, and so feels no gradient, by half of
+// the worst. Cells that outnumber their given policies may also change policy.
 func (s *Search) reseed() {
-	bounds := s.Estimates()
+	for _, c := range s.cells {
+		if len(c.given) > 1 && s.Len() > len(c.given) {
+			c.reassign()
+		}
+	}
+	if s.Len() == len(s.cells[0].given) {
+		return // Each given policy keeps its one cell.
+	}
+	bounds := s.estimates()
 	if least := floats.MinIdx(bounds); bounds[least] < (1+slices.Max(bounds))/2 {
 		s.splitInto(floats.MaxIdx(bounds), least, 2)
 	}
@@ -101,7 +110,7 @@ func (c *cell) gradients() [][]float64 {
 
 // moveScores descends on a soft maximum of the cells' bounds, which hardens with progress.
 func (s *Search) moveScores(gradients [][][]float64, momentum [][]float64, stride, progress float64) {
-	bounds := s.Estimates()
+	bounds := s.estimates()
 	worst, sharpness := slices.Max(bounds), 20+60*progress
 	descent := make([][]float64, s.Len())
 	for k := range descent {

@@ -2,6 +2,7 @@ package cells
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -36,6 +37,21 @@ func (b *Basis) NewSearch(centres [][]float64, random *rand.Rand) *Search {
 	return s
 }
 
+// Measure returns a search whose centres are given and do not move. The first
+// scores are −(u/q)^lean. With a lean of 1 that is minus the chord bound, which
+// suits models whose worst policies keep to a few pairs; near 0 it is log q.
+func (b *Basis) Measure(given [][]float64, lean float64, random *rand.Rand) *Search {
+	s := b.NewSearch(given, random)
+	for k, c := range s.cells {
+		c.given, c.policy = given, k
+		for i, q := range given[k] {
+			s.scores[k][i] = 1e-4*s.scores[k][i] - math.Pow(b.upper[i]/q, lean)/lean*b.root[i]
+		}
+	}
+	s.normalise()
+	return s
+}
+
 // Len returns the number of cells.
 func (s *Search) Len() int { return len(s.cells) }
 
@@ -56,8 +72,18 @@ func (s *Search) Centres() (centres [][]float64) {
 	return centres
 }
 
-// Estimates returns what each cell's bound is tending to. They prove nothing.
-func (s *Search) Estimates() (bounds []float64) {
+// Estimate returns what the bound is tending to. It proves nothing.
+func (s *Search) Estimate() float64 { return slices.Max(s.estimates()) }
+
+// WorstFirst lists the cells by falling estimate.
+func (s *Search) WorstFirst() []int {
+	order := make([]int, s.Len())
+	floats.Argsort(s.estimates(), order)
+	slices.Reverse(order)
+	return order
+}
+
+func (s *Search) estimates() (bounds []float64) {
 	for _, c := range s.cells {
 		bounds = append(bounds, max(1, c.rho*c.meanLevel))
 	}
@@ -102,7 +128,7 @@ func (s *Search) Improve(ctx context.Context, plan Plan) (hurried bool) {
 		}
 		roaming := position < float64(plan.Roaming) && s.Len() > 1
 		if r.moving = position < float64(plan.Roaming+plan.Centring); r.moving {
-			r.averaged = 0
+			r.averaged, r.moving = 0, s.cells[0].given == nil
 		}
 		parallel.For(plan.Threads, s.Len(), func(_, k int) {
 			if moved {
@@ -123,16 +149,21 @@ func (s *Search) Improve(ctx context.Context, plan Plan) (hurried bool) {
 	return hurried
 }
 
-// Certify returns the argument for centres with the given upper bounds on 1/q. Cell k has policy k.
+// Certify returns the argument for policies with the given upper bounds on 1/q:
+// one for each cell, or for each centre that was given to Measure.
 func (s *Search) Certify(ctx context.Context, weights [][]float64) proof.Cells {
 	argument := proof.Cells{Cells: make([]proof.Cell, s.Len())}
 	for _, score := range s.scores {
 		argument.Scores = append(argument.Scores, floats.DivTo(make([]float64, len(score)), score, s.root))
 	}
 	parallel.For(0, s.Len(), func(_, k int) {
-		s.cells[k].setScores(s.scores, k)
-		argument.Cells[k] = s.cells[k].certify(ctx, weights[k])
-		argument.Cells[k].Policy = k
+		c, policy := s.cells[k], k
+		if c.given != nil {
+			policy = c.policy
+		}
+		c.setScores(s.scores, k)
+		argument.Cells[k] = c.certify(ctx, weights[policy])
+		argument.Cells[k].Policy = policy
 	})
 	return argument
 }

@@ -32,13 +32,18 @@ func (l Limits) Boxes(steps proof.Steps) proof.Boxes {
 	return proof.Boxes{Reach: l.reach, Steps: steps}
 }
 
-// Chord returns multipliers for the bound d² ≤ ud, which makes the divergence
-// from one centre linear: values whose prices are at least u·weights.
-func (s *Solver) Chord(limits Limits, weights []float64) []float64 {
-	reward := floats.MulTo(make([]float64, len(weights)), limits.Upper, weights)
+// Chord returns the one step that bounds the divergence from one of some members
+// by d² ≤ ud: values whose prices are at least u/q.
+func (s *Solver) Chord(limits Limits, members *Members, k int) proof.Steps {
+	reward := floats.MulTo(make([]float64, s.NumPairs()), limits.Upper, members.Reciprocals[k])
 	var worst Vertex
 	s.Maximise(reward, &worst)
-	return worst.Values
+	multipliers := append(worst.Values, make([]float64, len(members.Policies))...) //nolint:gocritic // The vertex is not used again.
+	multipliers[s.NumStates()+k] = 1
+	for row, value := range multipliers {
+		multipliers[row] = proof.Short(value)
+	}
+	return proof.Steps{}.Close(multipliers)
 }
 
 // A ChordSearch looks for the one centre with the smallest chord bound, by

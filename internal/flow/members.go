@@ -43,12 +43,12 @@ func (m *Members) Prove(ctx context.Context, argument proof.Argument) (*proof.Pr
 	return proof.New(ctx, m.space, m.Policies, m.guesses, argument)
 }
 
-// Centres returns the members' occupancies, a little low.
+// Centres returns the members' occupancies, a little low but never 0.
 func (m *Members) Centres() (centres [][]float64) {
 	for _, reciprocals := range m.Reciprocals {
 		q := make([]float64, len(reciprocals))
 		for i, w := range reciprocals {
-			q[i] = 1 / w
+			q[i] = max(1/w, proof.MinOccupancy)
 		}
 		centres = append(centres, q)
 	}

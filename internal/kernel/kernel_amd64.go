@@ -64,3 +64,31 @@ func blend(mean, rows []Row32, share float32) {
 
 //go:noescape
 func blendAVX2(mean, rows []Row32, share float32)
+
+func rankOne(matrix, column, row []float64) {
+	switch {
+	case hasAVX512:
+		rankOneAVX512(matrix, column, row)
+	case hasAVX2:
+		rankOneAVX2(matrix, column, row)
+	default:
+		rankOnePortable(matrix, column, row)
+	}
+}
+
+func multiply(dst, matrix, vector []float64) {
+	if hasAVX2 {
+		multiplyAVX2(dst, matrix, vector)
+	} else {
+		multiplyPortable(dst, matrix, vector)
+	}
+}
+
+//go:noescape
+func rankOneAVX512(matrix, column, row []float64)
+
+//go:noescape
+func rankOneAVX2(matrix, column, row []float64)
+
+//go:noescape
+func multiplyAVX2(dst, matrix, vector []float64)

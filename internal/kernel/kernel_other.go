@@ -3,8 +3,10 @@
 package kernel
 
 var (
-	add     = addPortable
-	maximum = maxPortable
-	project = projectPortable
-	blend   = blendPortable
+	add      = addPortable
+	maximum  = maxPortable
+	project  = projectPortable
+	blend    = blendPortable
+	rankOne  = rankOnePortable
+	multiply = multiplyPortable
 )

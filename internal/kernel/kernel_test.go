@@ -84,11 +84,33 @@ func checkProject(t *testing.T) {
 	}
 }
 
+func checkDense(t *testing.T) {
+	t.Helper()
+	random := rand.New(rand.NewPCG(5, 6))
+	fill := func(length int) (values []float64) {
+		for range length {
+			values = append(values, small(random))
+		}
+		return values
+	}
+	matrix, column, row := fill(9*24), fill(9), fill(24)
+	want, wantProduct := slices.Clone(matrix), make([]float64, 9)
+	for at := range want {
+		want[at] += column[at/24] * row[at%24]
+		wantProduct[at/24] += want[at] * row[at%24]
+	}
+	RankOne(matrix, column, row)
+	if Multiply(column, matrix, row); !slices.Equal(matrix, want) || !slices.Equal(column, wantProduct) {
+		t.Errorf("got %v and %v, want %v and %v", matrix, column, want, wantProduct)
+	}
+}
+
 func checkKernels(t *testing.T) {
 	t.Helper()
 	checkProgram(t, Add, func(a, b float32) float32 { return a + b })
 	checkProgram(t, Max, math.Max)
 	checkProject(t)
+	checkDense(t)
 	mean := []Row32{{0: 8}, {63: 4}}
 	if Blend(mean, []Row32{{}, {1: 4, 63: 8}}, 0.25); !slices.Equal(mean, []Row32{{0: 6}, {1: 1, 63: 5}}) {
 		t.Errorf("Blend gave %v", mean)

@@ -13,7 +13,6 @@ import (
 	"github.com/polycover/polycover/internal/flow"
 	"github.com/polycover/polycover/internal/parallel"
 	"github.com/polycover/polycover/mdp"
-	"github.com/polycover/polycover/proof"
 )
 
 // A Witness is an occupancy, with an estimate of its divergence from the closest centre.
@@ -163,12 +162,6 @@ func Prove(sys *flow.System, witness []float64, cover [][]float64) float64 {
 
 // Against returns a quick lower bound, under rounding, on the radius of members that visit every pair.
 func Against(ctx context.Context, sys *flow.System, members *flow.Members, limits flow.Limits) float64 {
-	centres := members.Centres()
-	for _, q := range centres {
-		for i := range q {
-			q[i] = max(q[i], proof.MinOccupancy)
-		}
-	}
-	farthest := Search(ctx, sys, centres, limits.Upper, nil, Affordable(sys, 2e7, 2, 16))
+	farthest := Search(ctx, sys, members.Centres(), limits.Upper, nil, Affordable(sys, 2e7, 2, 16))
 	return Prove(sys, farthest[0].Occupancy, members.Weights)
 }

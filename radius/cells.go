@@ -1,0 +1,126 @@
+package radius
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/polycover/polycover/internal/cells"
+)
+
+// leans are the starts that the cell method tries when there are several members.
+var leans = []float64{1, 0.5, 0.01}
+
+// A cellMethod runs the cell bound with the centres fixed. It tries some starts,
+// refines the best with ever shorter strides, and then splits its worst cells.
+type cellMethod struct {
+	m       *measurement
+	members []int // those whose occupancies a proof can rest on
+	given   [][]float64
+	basis   *cells.Basis
+
+	search       *cells.Search
+	starts       int
+	stride       float64
+	best, before float64 // the proved bound, now and before the last split
+	estimate     float64 // the least so far
+	idle         int     // turns since either fell
+	work         float64
+}
+
+func newCellMethod(m *measurement) *cellMethod {
+	c := &cellMethod{m: m, best: math.Inf(1), before: math.Inf(1), estimate: math.Inf(1), stride: 0.03}
+	for at, k := range m.full {
+		if slices.Max(m.members.Reciprocals[k]) < math.Inf(1) {
+			c.members, c.given = append(c.members, k), append(c.given, m.centres[at])
+		}
+	}
+	return c
+}
+
+func (c *cellMethod) bound() float64 { return c.best }
+func (c *cellMethod) spent() float64 { return c.work * 1.3e-9 }
+
+func (c *cellMethod) turn(ctx context.Context) bool {
+	if !cells.Fits(c.m.System, len(c.given)) {
+		return false
+	}
+	if c.basis == nil {
+		c.setUp()
+	}
+	if c.starts == 0 || len(c.given) > 1 && c.starts < len(leans) {
+		start := c.basis.Measure(c.given, leans[c.starts], rand.New(rand.NewPCG(c.m.Seed, uint64(c.starts))))
+		c.starts++
+		if c.improve(ctx, start); c.search == nil || start.Estimate() < c.search.Estimate() {
+			c.search = start
+		}
+		return true
+	}
+	if c.idle >= 3 || c.search.Len() == 1 && c.search.Estimate() > max(c.m.target(), c.best/1.005) {
+		if !c.split() {
+			return false
+		}
+	}
+	c.improve(ctx, c.search)
+	c.stride = max(c.stride/2, 0.004)
+	return true
+}
+
+func (c *cellMethod) setUp() {
+	mean, stiffness := make([]float64, c.m.NumPairs()), 0.4
+	for _, q := range c.given {
+		floats.AddScaled(mean, 1/float64(len(c.given)), q)
+	}
+	if len(c.given) == 1 {
+		stiffness = 0.8
+	}
+	c.basis = cells.NewBasis(c.m.System, mean, c.m.limits.Upper, stiffness)
+}
+
+// split adds cells, unless the last split gained too little or there is no room.
+func (c *cellMethod) split() bool {
+	count := c.search.Len()
+	more := min(count, max(2, count/4))
+	if c.best > c.before-0.05*(c.before-c.m.Lower) || !cells.Fits(c.m.System, count+more) {
+		return false
+	}
+	for _, k := range c.search.WorstFirst()[:more] {
+		c.search.Split(k, 5)
+	}
+	c.before, c.idle, c.stride = c.best, 0, 0.04
+	return true
+}
+
+func (c *cellMethod) improve(ctx context.Context, search *cells.Search) {
+	plan := cells.Plan{Roaming: 600, Frozen: 200, Stride: c.stride}
+	if search.Len() == 1 {
+		plan = cells.Plan{Frozen: 150 + min(int(c.work/c.basis.Work(1)), 500)}
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		plan.Deadline = deadline.Add(-time.Until(deadline) / 4) // for the proof
+	}
+	search.Improve(ctx, plan)
+	c.work += float64(plan.Steps()+100) * c.basis.Work(search.Len())
+	if ctx.Err() != nil {
+		return
+	}
+	var weights [][]float64
+	for _, k := range c.members {
+		weights = append(weights, c.m.members.Reciprocals[k])
+	}
+	argument := search.Certify(ctx, weights)
+	for k := range argument.Cells {
+		argument.Cells[k].Policy = c.members[argument.Cells[k].Policy]
+	}
+	proved, estimate := c.m.offer(ctx, argument), search.Estimate()
+	if c.idle++; proved < 0.999*c.best || estimate < 0.997*c.estimate && search.Len() > 1 {
+		c.idle = 0
+	}
+	if c.best, c.estimate = min(c.best, proved), min(c.estimate, estimate); !c.m.answered() {
+		c.m.suspect(ctx, search.Suspects(max(4, 24/search.Len())))
+	}
+}

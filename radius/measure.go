@@ -1,0 +1,165 @@
+package radius
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/polycover/polycover/internal/flow"
+	"github.com/polycover/polycover/internal/witness"
+	"github.com/polycover/polycover/mdp"
+	"github.com/polycover/polycover/proof"
+)
+
+// A measurement narrows the interval from both sides. Two methods take turns at
+// the upper bound: boxes close any gap on a small model, and cells come close on
+// a large one. Turns go by counted work, never by the clock, so results repeat.
+type measurement struct {
+	*flow.System
+	Options
+	limits  flow.Limits
+	members *flow.Members
+	// full lists the members that miss no pair, with their weights and occupancies.
+	full             []int
+	weights, centres [][]float64
+
+	Interval
+	farthest witness.Witness
+	witness  []float64    // its weights
+	proof    *proof.Proof // the best that has been checked
+}
+
+func (r *Result) measure(ctx context.Context, model *mdp.Model, policies []*mdp.Policy, options Options, deadline time.Time) (err error) {
+	m := &measurement{Options: options, Interval: Interval{1, math.Inf(1)}}
+	if m.System, err = flow.NewSystem(ctx, model); err != nil {
+		return err
+	}
+	if m.members, err = m.Members(policies); err != nil {
+		return err
+	}
+	for k, q := range m.members.Centres() {
+		if len(r.Misses[k]) == 0 {
+			m.full, m.weights, m.centres = append(m.full, k), append(m.weights, m.members.Weights[k]), append(m.centres, q)
+		}
+	}
+	if m.limits = m.Limits(ctx); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	working, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	m.suspect(working, nil)
+	m.proveChord(context.WithoutCancel(ctx))
+	tree := newBoxMethod(m)
+	if m.Upper < math.Inf(1) {
+		m.alternate(working, tree, newCellMethod(m))
+	}
+	switch {
+	case m.answered():
+	case errors.Is(ctx.Err(), context.Canceled):
+		r.Stopped = Interrupted
+	case working.Err() != nil:
+		r.Stopped = OutOfTime
+	default:
+		r.Stopped = Stalled
+	}
+	if m.Options.Proof && m.Upper < math.Inf(1) {
+		if r.Proof, err = tree.finalProof(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+		m.Upper = r.Proof.Radius()
+	}
+	r.Radius = m.Interval
+	r.explain(m.System, m.farthest, m.centres, m.full)
+	r.Witness, err = m.Policy("witness", m.witness)
+	return err
+}
+
+func (m *measurement) answered() bool {
+	return (m.Sigma == 0 || m.Status(m.Sigma) != Undecided) && (m.Gap == 0 || m.Upper <= (1+m.Gap)*m.Lower)
+}
+
+// target is the upper bound that would answer the question.
+func (m *measurement) target() float64 {
+	target := math.Inf(1)
+	if m.Gap > 0 {
+		target = (1 + m.Gap) * m.Lower
+	}
+	if m.Sigma >= m.Lower {
+		target = min(target, m.Sigma)
+	}
+	return target * (1 - 1e-12)
+}
+
+func (m *measurement) alternate(ctx context.Context, tree *boxMethod, cells *cellMethod) {
+	// Boxes get a head start where they usually win outright.
+	lead := 0.001
+	if len(m.full) > 1 && m.NumPairs() <= 128 {
+		lead = 1
+	}
+	treeLeft, cellsLeft := tree.possible(), true
+	for (treeLeft || cellsLeft) && !m.answered() && ctx.Err() == nil {
+		// The further one method lags, the less of the work it gets.
+		share := 4.0
+		if cells.spent() > 0 && cells.bound() < math.Inf(1) {
+			share = min(max((tree.bound()-m.Lower)/(cells.bound()-m.Lower)/4, 0.1), 8)
+		}
+		if cellsLeft && (!treeLeft || cells.spent() < share*(tree.spent()-lead)) {
+			cellsLeft = cells.turn(ctx)
+		} else {
+			treeLeft = tree.turn(ctx)
+		}
+		if m.Progress != nil {
+			m.Progress(m.Interval)
+		}
+	}
+}
+
+// proveChord gives the first upper bound, from the member that is closest to the witness.
+func (m *measurement) proveChord(ctx context.Context) {
+	best, least := -1, math.Inf(1)
+	for at, k := range m.full {
+		if distance := mdp.Divergence(m.farthest.Occupancy, m.centres[at]); slices.Max(m.members.Reciprocals[k]) < math.Inf(1) && distance < least {
+			best, least = k, distance
+		}
+	}
+	if best >= 0 {
+		s := m.Solver()
+		defer s.Release()
+		m.offer(ctx, m.limits.Boxes(s.Chord(m.limits, m.members, best)))
+	}
+}
+
+// offer checks an argument, keeps it if it is the best, and returns its bound.
+func (m *measurement) offer(ctx context.Context, argument proof.Argument) float64 {
+	checked, err := m.members.Prove(ctx, argument)
+	if err != nil {
+		return math.Inf(1) // The search went astray or was stopped, which proves nothing.
+	}
+	if m.proof == nil || checked.Radius() < m.proof.Radius() {
+		m.proof, m.Upper = checked, min(m.Upper, checked.Radius())
+	}
+	return checked.Radius()
+}
+
+// suspect climbs from some policies, given as weights, and from guesses of its own.
+func (m *measurement) suspect(ctx context.Context, suspects [][]float64) {
+	m.consider(witness.Search(ctx, m.System, m.centres, m.limits.Upper, suspects, witness.Affordable(m.System, 2e7, 2, 6))[0])
+}
+
+// consider keeps a witness if it is the best.
+func (m *measurement) consider(w witness.Witness) {
+	if m.witness != nil && !(w.Distance > m.farthest.Distance) {
+		return
+	}
+	weights := m.Shares(w.Occupancy)
+	if len(m.full) < len(m.members.Policies) {
+		for i := range weights {
+			weights[i] += 1e-9 // Taking every pair puts it infinitely far from the members that miss one.
+		}
+	}
+	if lower := witness.Prove(m.System, weights, m.weights); m.witness == nil || lower > m.Lower {
+		m.farthest, m.witness, m.Lower = w, weights, lower
+	}
+}
