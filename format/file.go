@@ -117,7 +117,7 @@ func loadText[T any](path string, options Options, read func(io.Reader) (T, erro
 		}
 	}
 	return Load(path, func(content io.Reader) (T, error) {
-		result, err := read(transform.NewReader(content, transform.Chain(unicode.BOMOverride(decoder), encoding.UTF8Validator)))
+		result, err := read(transform.NewReader(content, transform.Chain(unicode.BOMOverride(decoder), validUTF8{})))
 		if errors.Is(err, encoding.ErrInvalidUTF8) || errors.Is(err, table.ErrNotText) {
 			line := new(table.Error)
 			errors.As(err, &line)

@@ -3,61 +3,45 @@ package format
 import (
 	"cmp"
 	"fmt"
-	"hash/maphash"
 	"strconv"
 
 	"github.com/polycover/polycover/internal/table"
 	"github.com/polycover/polycover/mdp"
 )
 
-const logBatchRows = 2048
-
-// readLogRows parses batches of rows on one goroutine and builds the log on another.
+// readLogRows parses rows on all cores, while one of them builds the log.
 func readLogRows(rows *table.Reader, has mdp.LogFields, size int64) (*mdp.Log, error) {
-	const batches = 4
-	empty, full := make(chan []mdp.LogRow, batches), make(chan []mdp.LogRow, batches)
-	for range batches {
-		empty <- make([]mdp.LogRow, logBatchRows)
-	}
-	b := mdp.NewLogBuilder(has)
-	go func() {
-		defer close(full)
-		numbers := &numberCache{seed: maphash.MakeSeed()}
-		for batch := range empty {
-			count := 0
-			for count < len(batch) && rows.Next() && readLogRow(&batch[count], rows, &has, numbers) {
-				count++
-			}
-			if size > 0 && count == len(batch) { // Nothing has been sent yet, so the builder is idle.
-				b.Expect(int(1.05 * logBatchRows * float64(size) / float64(rows.Offset())))
-				size = 0
-			}
-			if full <- batch[:count]; count < len(batch) {
-				return
+	fill := func(rows *table.Reader, batch *[]mdp.LogRow) {
+		*batch = (*batch)[:0]
+		for rows.Next() {
+			last := len(*batch)
+			if *batch = append(*batch, mdp.LogRow{}); !readLogRow(&(*batch)[last], rows, &has) {
+				*batch = (*batch)[:last]
 			}
 		}
-	}()
+	}
+	b, count := mdp.NewLogBuilder(has), 0
 	var err error
-	for batch := range full {
-		for i := 0; i < len(batch) && err == nil; i++ {
-			if err = b.Add(&batch[i]); err != nil {
-				close(empty)
-			}
+	table.Stream(rows, fill, func(batch *[]mdp.LogRow, offset int64) bool {
+		if count += len(*batch); count >= typicalRows && size > 0 {
+			b.Expect(int(1.05 * float64(count) * float64(size) / float64(offset)))
+			size = 0
 		}
-		if err == nil {
-			empty <- batch
+		for i := 0; i < len(*batch) && err == nil; i++ {
+			err = b.Add(&(*batch)[i])
 		}
-	}
+		return err == nil
+	})
 	if err = cmp.Or(err, rows.Err()); err != nil {
 		return nil, err
 	}
 	return b.Build()
 }
 
-func readLogRow(row *mdp.LogRow, rows *table.Reader, has *mdp.LogFields, numbers *numberCache) (ok bool) {
+func readLogRow(row *mdp.LogRow, rows *table.Reader, has *mdp.LogFields) (ok bool) {
 	row.Episode, row.Policy, row.State = rows.Text(logEpisode), rows.Text(logPolicy), rows.Text(logState)
 	row.Action, row.Next, row.Line = rows.Text(logAction), rows.Text(logNext), rows.Line()
-	row.Reward = numbers.read(rows, logReward)
+	row.Reward = rows.Number(logReward)
 	row.Truncated = has.Truncated && readFlag(rows, logTruncated)
 	if rows.Has(logTerminated) {
 		row.Terminated = readFlag(rows, logTerminated)
@@ -68,10 +52,10 @@ func readLogRow(row *mdp.LogRow, rows *table.Reader, has *mdp.LogFields, numbers
 		row.Step = readStep(rows)
 	}
 	if row.Propensity = 0; has.Propensity && (row.Action != "" || rows.Text(logPropensity) != "") {
-		row.Propensity = numbers.read(rows, logPropensity)
+		row.Propensity = rows.Number(logPropensity)
 	}
 	if has.Target && row.Action != "" {
-		row.Target = numbers.read(rows, logTarget)
+		row.Target = rows.Number(logTarget)
 	}
 	return rows.Err() == nil
 }
@@ -90,29 +74,4 @@ func readStep(rows *table.Reader) int {
 		rows.Fail(fmt.Errorf("step %v is not a whole number from 0 or 1 up", step))
 	}
 	return int(step)
-}
-
-// A numberCache spares parsing the few numbers that a log repeats millions of times.
-type numberCache struct {
-	seed  maphash.Seed
-	slots [1 << 12]struct {
-		value          float64
-		column, length uint8
-		text           [22]byte
-	}
-}
-
-func (c *numberCache) read(rows *table.Reader, column int) float64 {
-	text := rows.Text(column)
-	if len(text) == 1 && text[0]-'0' < 10 {
-		return float64(text[0] - '0')
-	}
-	slot := &c.slots[maphash.String(c.seed, text)%uint64(len(c.slots))]
-	if int(slot.column) != column || string(slot.text[:slot.length]) != text {
-		slot.value, slot.column = rows.Number(column), uint8(column)
-		if slot.length = uint8(copy(slot.text[:], text)); len(text) > len(slot.text) {
-			slot.column = logEpisode // No number is read from it, so the cut text never matches.
-		}
-	}
-	return slot.value
 }

@@ -85,11 +85,7 @@ func (b *Builder) assemble(ctx context.Context, m *Model, options Options) error
 // mergeRepeats sorts a row, ends last, and adds up repeats in an order that
 // does not depend on the order of the input.
 func mergeRepeats(row []outcome) []outcome {
-	rising := true
-	for e := 1; e < len(row) && rising; e++ {
-		rising = uint32(row[e-1].next) < uint32(row[e].next)
-	}
-	if rising {
+	if sortDistinct(row) {
 		return row
 	}
 	slices.SortFunc(row, func(a, b outcome) int {
@@ -112,6 +108,21 @@ func mergeRepeats(row []outcome) []outcome {
 		last.weight = total
 	}
 	return merged
+}
+
+// sortDistinct sorts a row that is short or in order already, and reports
+// whether it did so and met no repeat.
+func sortDistinct(row []outcome) bool {
+	const short = 16
+	for e := 1; e < len(row); e++ {
+		for at := e; at > 0 && uint32(row[at-1].next) >= uint32(row[at].next); at-- {
+			if len(row) > short || row[at-1].next == row[at].next {
+				return false
+			}
+			row[at-1], row[at] = row[at], row[at-1]
+		}
+	}
+	return true
 }
 
 // appendRow stores a pair's entries and expected reward, and returns the sum of its weights.

@@ -122,18 +122,15 @@ func (b *Builder) Expect(transitions int) {
 	b.Grow(transitions*len(b.runs)/max(len(b.next), len(b.runs), 1), transitions)
 }
 
-// StateIDs is State for many names, and faster. It writes their ids to dst.
-func (b *Builder) StateIDs(dst []int, names []string) { b.states.ids(dst, names) }
-
-// ActionIDs is Action for many names, and faster. It writes their ids to dst.
-func (b *Builder) ActionIDs(dst []int, names []string) { b.actions.ids(dst, names) }
-
 // Add adds a transition. The first fault is kept for Err and Build.
 func (b *Builder) Add(t Transition) {
-	if b.err != nil {
-		return
+	if b.err == nil {
+		b.add(&t)
 	}
-	if err := b.check(&t); err != nil {
+}
+
+func (b *Builder) add(t *Transition) {
+	if err := b.check(t); err != nil {
 		b.err = atLine(t.Line, err)
 		return
 	}

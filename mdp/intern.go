@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -20,7 +21,6 @@ type interner struct {
 	used       int
 	byComposed map[string]int // names beyond ASCII, in normal form C
 	touched    int32          // keeps the reads that warm the cache
-	keys       []slot
 }
 
 // A slot holds a name of up to 11 bytes and its length, or else the name's hash.
@@ -67,31 +67,25 @@ func (in *interner) id(name string) int {
 	return in.textID(keyOf(name), name)
 }
 
-// ids is id for many names.
-func (in *interner) ids(dst []int, names []string) {
-	keys := in.keys[:0]
-	for i, name := range names {
-		if number, ok := smallNumber(name); ok && number < maxDirect {
-			dst[i] = number
-		} else {
-			dst[i], keys = -1, append(keys, keyOf(name))
-		}
-	}
+// resolve is id for many names. It turns their codes into ids, and returns them.
+func (in *interner) resolve(names *nameBatch) []int32 {
 	touched := int32(0)
-	for i := 0; i < len(keys) && in.used > 1<<12; i++ {
-		touched += in.slots[in.home(keys[i])].id
+	for i := 0; i < len(names.keys) && in.used > 1<<12; i++ {
+		touched += in.slots[in.home(names.keys[i])].id
 	}
-	in.keys, in.touched = keys, touched
-	for i, number := range dst[:len(names)] {
+	in.touched = touched
+	for i, code := range names.codes {
 		switch {
-		case number < 0:
-			dst[i], keys = in.textID(keys[0], names[i]), keys[1:]
-		case number < len(in.byNumber) && in.byNumber[number] != 0:
-			dst[i] = int(in.byNumber[number]) - 1
+		case code < 0:
+			code = int32(in.textID(names.keys[^code], names.texts[^code]))
+		case int(code) < len(in.byNumber) && in.byNumber[code] != 0:
+			code = in.byNumber[code] - 1
 		default:
-			dst[i] = in.numberID(number, names[i])
+			code = int32(in.numberID(int(code), strconv.Itoa(int(code))))
 		}
+		names.codes[i] = code
 	}
+	return names.codes
 }
 
 func (in *interner) numberID(number int, name string) int {

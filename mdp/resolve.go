@@ -79,11 +79,14 @@ func (b *Builder) stateIndices(m *Model) ([]int32, error) {
 	indices := make([]int32, len(b.states.names))
 	placed := make([]bool, len(indices))
 	if !m.states.IsNumbered() { // The interner spares building the names' own index.
-		ids := make([]int, 1024)
-		for first := 0; first < m.NumStates(); first += len(ids) {
-			block := m.states.text[first:min(first+len(ids), m.NumStates())]
-			b.states.ids(ids, block)
-			for i, id := range ids[:len(block)] {
+		const blockNames = 1024
+		var block nameBatch
+		for first := 0; first < m.NumStates(); first += blockNames {
+			block.reset()
+			for _, name := range m.states.text[first:min(first+blockNames, m.NumStates())] {
+				block.add(name)
+			}
+			for i, id := range b.states.resolve(&block) {
 				indices[id], placed[id] = int32(first+i), true
 			}
 		}

@@ -38,12 +38,17 @@ func (r *Reader) Probability(column int) (probability, rounding float64) {
 	return n.value, n.rounding
 }
 
-func (r *Reader) number(column int) reading {
+func (r *Reader) number(column int) *reading {
 	cell := r.cells[r.position[column]]
-	recent := &r.recent[column]
-	if cell == recent.cell && recent.ok {
-		return recent.reading
+	key := shortKey(cell)
+	recent := &r.recent[column][key*0x9e3779b97f4a7c15>>(64-recentBits)]
+	if recent.key != key || key == 0 {
+		recent.key, recent.reading = key, r.readNumber(column, cell)
 	}
+	return &recent.reading
+}
+
+func (r *Reader) readNumber(column int, cell string) reading {
 	n, other := readPlain(cell), reading{}
 	if !n.ok {
 		n, other = readings(cell, r.columns[column].Kind)
@@ -67,14 +72,27 @@ func (r *Reader) number(column int) reading {
 	if r.marks.doubtful != "" && r.marks.point == r.marks.comma && r.err == nil {
 		r.err = &Error{r.marks.doubtfulLine, twoWays(r.marks.doubtful)}
 	}
-	recent.cell, recent.reading = cell, n
 	return n
 }
 
-// A recentNumber is a column's last cell, which the next row often repeats.
-type recentNumber struct {
-	cell string
+const recentBits = 6
+
+// recentNumbers holds a column's latest short cells, which later rows often repeat.
+type recentNumbers [1 << recentBits]struct {
+	key uint64
 	reading
+}
+
+// shortKey packs a cell of up to seven bytes and its length. It is 0 for other cells.
+func shortKey(cell string) (key uint64) {
+	if len(cell) > 7 {
+		return 0
+	}
+	key = uint64(len(cell))
+	for i := range len(cell) {
+		key = key<<8 | uint64(cell[i])
+	}
+	return key
 }
 
 func (m *marks) see(mark byte) {

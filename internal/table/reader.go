@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 )
@@ -67,13 +68,14 @@ type Reader struct {
 	cells    []string
 	line     int
 	marks    marks
-	recent   []recentNumber // by wanted column
+	recent   []recentNumbers // by wanted column
+	stop     int64           // Next is false from this offset on
 	err      error
 }
 
 // NewReader finds the header in UTF-8 text.
 func NewReader(ctx context.Context, text io.Reader, columns []Column) (*Reader, error) {
-	r := &Reader{ctx: ctx, columns: columns, recent: make([]recentNumber, len(columns)), scanner: scanner{source: text, last: new(chunk), line: 1}}
+	r := &Reader{ctx: ctx, columns: columns, recent: make([]recentNumbers, len(columns)), stop: math.MaxInt64, scanner: scanner{source: text, last: new(chunk), line: 1}}
 	if err := r.findHeader(); err != nil {
 		return nil, err
 	}
@@ -82,13 +84,15 @@ func NewReader(ctx context.Context, text io.Reader, columns []Column) (*Reader, 
 
 // Next moves to the next row that holds data.
 func (r *Reader) Next() bool {
-	for r.err == nil {
+	for r.err == nil && r.scanner.offset() < r.stop {
 		if r.line = r.scanner.line; r.line%4096 == 0 && r.ctx.Err() != nil {
 			r.err = r.ctx.Err()
 			break
 		}
 		var err error
-		if r.cells, err = r.scanner.scan(r.cells); err != nil {
+		if r.cells, err = r.scanner.scan(r.cells); err == nil && len(r.cells) == len(r.header) && r.isOrdinary(r.cells[0]) {
+			return true
+		} else if err != nil {
 			if !errors.Is(err, io.EOF) {
 				r.Fail(err)
 			}
@@ -108,6 +112,11 @@ func (r *Reader) Next() bool {
 		return true
 	}
 	return false
+}
+
+// isOrdinary reports whether a row's first cell shows at a glance that it is not skippable.
+func (r *Reader) isOrdinary(first string) bool {
+	return first != "" && first[0] != '#' && (len(first) != len(r.header[0]) || first[0] != r.header[0][0])
 }
 
 func (r *Reader) skippable(cells []string) bool {
@@ -137,7 +146,7 @@ func (r *Reader) Fail(err error) {
 func (r *Reader) Line() int { return r.line }
 
 // Offset returns the number of bytes up to the end of the current row.
-func (r *Reader) Offset() int64 { return r.scanner.read - int64(len(r.scanner.text)) }
+func (r *Reader) Offset() int64 { return r.scanner.offset() }
 
 // Has reports whether the table has a column.
 func (r *Reader) Has(column int) bool { return r.position[column] >= 0 }

@@ -170,6 +170,8 @@ func (s *scanner) split(cells []string) ([]string, error) {
 	}
 }
 
+func (s *scanner) offset() int64 { return s.read - int64(len(s.text)) }
+
 func (s *scanner) atEnd() bool { return errors.Is(s.last.err, io.EOF) }
 
 // rawLine consumes one line whatever its quotes, and returns it with its ending.
