@@ -5,12 +5,16 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/polycover/polycover/internal/memory"
+	"github.com/polycover/polycover/internal/parallel"
 )
 
 // indexPairs lists the grouped runs as the model's pairs.
 func (b *Builder) indexPairs(m *Model) {
-	m.rows.FirstPair, m.rows.Action = make([]int32, m.NumStates()+1), make([]int32, len(b.runs))
-	for i, r := range b.runs {
+	m.rows.FirstPair, m.rows.Action = memory.Zeros[int32](m.NumStates()+1), memory.Zeros[int32](len(b.runs))
+	for i := range b.runs {
+		r := &b.runs[i]
 		m.rows.FirstPair[r.state+1]++
 		m.rows.Action[i] = r.action
 	}
@@ -23,7 +27,11 @@ func (b *Builder) indexPairs(m *Model) {
 func (b *Builder) findTerminal(states int) []bool {
 	terminal := slices.Repeat([]bool{true}, states)
 	var row []outcome
-	for i, r := range b.runs {
+	for i := range b.runs {
+		r := &b.runs[i]
+		if !terminal[r.state] {
+			continue
+		}
 		row = row[:0]
 		for e := r.first; terminal[r.state] && e < b.runEnd(i); e++ {
 			terminal[r.state] = b.next[e] == r.state || b.next[e] == ^r.state
@@ -35,7 +43,7 @@ func (b *Builder) findTerminal(states int) []bool {
 	return terminal
 }
 
-func (b *Builder) reward(r run, entry int32) float64 {
+func (b *Builder) reward(r *run, entry int32) float64 {
 	if b.rewards == nil {
 		return r.reward
 	}
@@ -48,19 +56,62 @@ type outcome struct {
 	weight, reward float64
 }
 
+// A stretch holds the rows of the pairs from first to end-1, assembled over their own entries.
+type stretch struct {
+	Model
+	first, end int
+	offSums    []pairSum
+}
+
+type pairSum struct {
+	pair, length int32
+	sum          float64
+}
+
 // assemble turns the grouped runs into the model's rows, in place.
 func (b *Builder) assemble(ctx context.Context, m *Model, options Options) error {
 	m.terminal = b.findTerminal(m.NumStates())
-	m.rows.FirstEntry, m.rows.Reward = make([]int32, len(b.runs)+1), make([]float64, len(b.runs))
-	m.rows.Next, m.rows.Weight = b.next[:0], b.weight[:0]
-	m.entryReward = b.rewards[:0]
-	rule := SumRule{Normalize: options.Normalize}
-	var row []outcome
-	var offSum []int32
-	for i, r := range b.runs {
-		if i%(1<<16) == 0 && ctx.Err() != nil {
-			return ctx.Err()
+	m.rows.FirstEntry, m.rows.Reward = memory.Zeros[int32](len(b.runs)+1), memory.Zeros[float64](len(b.runs))
+	stretches := make([]stretch, len(b.runs)>>16+1)
+	parallel.For(0, len(stretches), func(_, i int) {
+		if s := &stretches[i]; ctx.Err() == nil {
+			s.first, s.end = i*len(b.runs)/len(stretches), (i+1)*len(b.runs)/len(stretches)
+			b.assembleStretch(m, s)
 		}
+	})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	m.rows.Next, m.rows.Weight, m.entryReward = b.next[:0], b.weight[:0], b.rewards[:0]
+	rule := SumRule{Normalize: options.Normalize}
+	var offSum []int32
+	for i := range stretches {
+		s := &stretches[i]
+		m.appendStretch(s, b.runs[s.first].first)
+		for _, off := range s.offSums {
+			r := &b.runs[off.pair]
+			if err := rule.Check(off.sum, float64(r.rounding)); err != nil {
+				return atLine(int(r.line), pairError(m.states.Name(int(r.state)), m.actions.Name(int(r.action)), err))
+			}
+			if math.Abs(off.sum-1) > float64(off.length)*0x1p-52 {
+				offSum = append(offSum, off.pair)
+			}
+		}
+	}
+	m.notes = append(m.notes, rule.Notes("the transition probabilities")...)
+	return m.rescale(offSum)
+}
+
+func (b *Builder) assembleStretch(m *Model, s *stretch) {
+	begin := b.runs[s.first].first
+	s.states, s.rows = m.states, m.rows
+	s.rows.Next, s.rows.Weight = b.next[:begin], b.weight[:begin]
+	if b.rewards != nil {
+		s.entryReward = b.rewards[:begin]
+	}
+	var row []outcome
+	for i := s.first; i < s.end; i++ {
+		r := &b.runs[i]
 		row = row[:0]
 		for e, end := r.first, b.runEnd(i); e < end; e++ {
 			next := b.next[e]
@@ -70,16 +121,27 @@ func (b *Builder) assemble(ctx context.Context, m *Model, options Options) error
 			row = append(row, outcome{next, b.weight[e], b.reward(r, e)})
 		}
 		row = mergeRepeats(row)
-		sum := m.appendRow(i, row)
-		if err := rule.Check(sum, float64(r.rounding)); err != nil {
-			return atLine(int(r.line), pairError(m.states.Name(int(r.state)), m.actions.Name(int(r.action)), err))
-		}
-		if math.Abs(sum-1) > float64(len(row))*0x1p-52 {
-			offSum = append(offSum, int32(i))
+		if sum := s.appendRow(i, row); !(math.Abs(sum-1) <= 0x1p-52) {
+			s.offSums = append(s.offSums, pairSum{int32(i), int32(len(row)), sum})
 		}
 	}
-	m.notes = append(m.notes, rule.Notes("the transition probabilities")...)
-	return m.rescale(offSum)
+}
+
+// appendStretch closes the gap that merged repeats left before a stretch's first entry.
+func (m *Model) appendStretch(s *stretch, begin int32) {
+	gap := begin - int32(len(m.rows.Next))
+	m.rows.Next, m.rows.Weight = append(m.rows.Next, s.rows.Next[begin:]...), append(m.rows.Weight, s.rows.Weight[begin:]...)
+	if m.entryReward != nil {
+		m.entryReward = append(m.entryReward, s.entryReward[begin:]...)
+	}
+	for pair := s.first; pair < s.end; pair++ {
+		m.rows.FirstEntry[pair+1] -= gap
+	}
+	for _, e := range s.endings {
+		e.entry -= gap
+		m.endings = append(m.endings, e)
+	}
+	m.rewardError = max(m.rewardError, s.rewardError)
 }
 
 // mergeRepeats sorts a row, ends last, and adds up repeats in an order that

@@ -28,7 +28,9 @@ func (b *Batch) Add(state, action, next string, t *Transition) {
 	b.states.add(state)
 	b.states.add(next)
 	b.actions.add(action)
-	b.values = append(b.values, batchValues{t.Probability, t.Reward, t.Rounding, int32(t.Line), t.Terminated})
+	b.values = append(b.values, batchValues{})
+	v := &b.values[len(b.values)-1] // Filled in place, since copying a struct just written stalls the processor.
+	v.probability, v.reward, v.rounding, v.line, v.terminated = t.Probability, t.Reward, t.Rounding, int32(t.Line), t.Terminated
 }
 
 // AddBatch adds a batch's transitions, and empties it. It is for a builder from NewBuilder.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/polycover/polycover/internal/memory"
 )
 
 // Limits on a model's size.
@@ -71,7 +73,8 @@ type Builder struct {
 	declaredStates, declaredActions *Names
 	endLabels                       []string // of an indexed builder
 	states, actions                 interner
-	enteredOn                       []int32 // by state id: 1 + the line of the first transition that goes on from it
+	enteredOn                       []int32  // by state id: 1 + the line of the first transition that goes on from it
+	entered                         []uint64 // a bit for each of those that is set, since bits stay in the cache
 
 	runs    []run
 	next    []int32 // a state id, complemented if terminated
@@ -135,11 +138,15 @@ func (b *Builder) add(t *Transition) {
 		return
 	}
 	// The margin outweighs float32's rounding.
-	e := loose{int32(t.Action), int32(t.Next), int32(t.Line), float32(t.Rounding * (1 + 1e-4)), t.Probability, t.Reward}
+	var e loose
+	e.action, e.next, e.line = int32(t.Action), int32(t.Next), int32(t.Line)
+	e.rounding, e.weight, e.reward = float32(t.Rounding*(1+1e-4)), t.Probability, t.Reward
 	if t.Terminated {
 		e.next = ^e.next
 	} else if b.declaredStates == nil && t.Probability > 0 {
-		b.noteEntered(t.Next, t.Line)
+		if word := t.Next >> 6; word >= len(b.entered) || b.entered[word]>>(t.Next&63)&1 == 0 {
+			b.noteEntered(t.Next, t.Line)
+		}
 	}
 	b.store(int32(t.State), &e)
 }
@@ -151,7 +158,9 @@ func (b *Builder) store(state int32, e *loose) {
 		if n == cap(b.runs) {
 			b.runs = withRoom(b.runs, 1)
 		}
-		b.runs = append(b.runs, run{state: state, action: e.action, first: int32(len(b.next)), line: e.line})
+		b.runs = b.runs[:n+1]
+		r := &b.runs[n]
+		r.state, r.action, r.first, r.line, r.reward, r.rounding = state, e.action, int32(len(b.next)), e.line, 0, 0
 		n++
 	}
 	if e.weight == 0 {
@@ -176,11 +185,10 @@ func (b *Builder) store(state int32, e *loose) {
 
 func (b *Builder) noteEntered(state, line int) {
 	for state >= len(b.enteredOn) {
-		b.enteredOn = append(b.enteredOn, 0)
+		b.entered, b.enteredOn = append(b.entered, 0), append(withRoom(b.enteredOn, 64), make([]int32, 64)...)
 	}
-	if b.enteredOn[state] == 0 {
-		b.enteredOn[state] = int32(line) + 1
-	}
+	b.entered[state>>6] |= 1 << (state & 63)
+	b.enteredOn[state] = int32(line) + 1
 }
 
 // Err returns the first fault that Add met, so that a reader can stop early.
@@ -221,7 +229,7 @@ func pairError(state, action string, err error) error {
 
 // spreadRewards gives every transition so far a reward of its own.
 func (b *Builder) spreadRewards() {
-	b.rewards = make([]float64, len(b.next), cap(b.next))
+	b.rewards = memory.Make[float64](len(b.next), cap(b.next))
 	for i, r := range b.runs {
 		for e := r.first; e < b.runEnd(i); e++ {
 			b.rewards[e] = r.reward

@@ -7,8 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/polycover/polycover/internal/memory"
 )
 
 // An interner numbers names in order of first use. It has a hash table of its
@@ -16,6 +19,7 @@ import (
 // the misses of a batch can overlap.
 type interner struct {
 	names      []string
+	text       []byte  // the block that holds the latest names; it is only appended to
 	byNumber   []int32 // id+1 of names that are small numbers
 	slots      []slot  // a power of two, at most half full
 	used       int
@@ -45,14 +49,27 @@ func keyOf(name string) (key slot) {
 	if len(name) > 11 {
 		return slot{head: maphash.String(hashSeed, name), tail: longName}
 	}
-	for i := range min(len(name), 8) {
-		key.head = key.head<<8 | uint64(name[i])
-	}
+	key.head = firstBytes(name)
 	for i := 8; i < len(name); i++ {
 		key.tail = key.tail<<8 | uint32(name[i])
 	}
 	key.tail |= uint32(len(name)) << 24
 	return key
+}
+
+// firstBytes packs up to eight bytes, the first one lowest.
+func firstBytes(name string) (word uint64) {
+	if len(name) < 4 {
+		for i := len(name) - 1; i >= 0; i-- {
+			word = word<<8 | uint64(name[i])
+		}
+		return word
+	}
+	four := func(s string) uint64 {
+		return uint64(uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24)
+	}
+	last := min(len(name), 8) - 4
+	return four(name[:4]) | four(name[last:last+4])<<(8*last&63)
 }
 
 func (in *interner) home(key slot) int {
@@ -81,7 +98,8 @@ func (in *interner) resolve(names *nameBatch) []int32 {
 		case int(code) < len(in.byNumber) && in.byNumber[code] != 0:
 			code = in.byNumber[code] - 1
 		default:
-			code = int32(in.numberID(int(code), strconv.Itoa(int(code))))
+			var digits [9]byte
+			code = int32(in.numberID(int(code), string(strconv.AppendInt(digits[:0], int64(code), 10))))
 		}
 		names.codes[i] = code
 	}
@@ -127,13 +145,18 @@ func (in *interner) textID(key slot, name string) int {
 }
 
 func (in *interner) add(name string) int32 {
-	in.names = append(withRoom(in.names, 1), strings.Clone(name))
+	// Names share blocks of text, which spares the collector a million small objects.
+	if len(name) > cap(in.text)-len(in.text) {
+		in.text = make([]byte, 0, max(len(name), min(2*cap(in.text)+64, 1<<16)))
+	}
+	in.text = append(in.text, name...)
+	in.names = append(withRoom(in.names, 1), unsafe.String(unsafe.SliceData(in.text[len(in.text)-len(name):]), len(name)))
 	return int32(len(in.names))
 }
 
 func (in *interner) rehash() {
 	old := in.slots
-	in.slots = make([]slot, max(64, 2*len(old)))
+	in.slots = memory.Zeros[slot](max(64, 2*len(old)))
 	for _, s := range old {
 		if s.id != 0 {
 			at := in.home(s)
@@ -151,5 +174,5 @@ func withRoom[T any](list []T, more int) []T {
 	if len(list)+more <= cap(list) {
 		return list
 	}
-	return append(make([]T, 0, max(len(list)+more, 2*len(list))), list...)
+	return append(memory.Make[T](0, max(len(list)+more, 2*len(list))), list...)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/polycover/polycover/internal/parallel"
 )
 
 // ErrNoRows marks a next state that has no rows and is not known to end the episode.
@@ -14,9 +16,10 @@ var ErrNoRows = errors.New("has no rows of its own")
 
 // resolveNames settles which names are states, and turns ids into indices.
 func (b *Builder) resolveNames(m *Model, terminal []string) error {
-	var names []string
+	names := make([]string, 0, len(b.states.names))
 	listed := make([]bool, len(b.states.names))
-	for _, r := range b.runs {
+	for i := range b.runs {
+		r := &b.runs[i]
 		if !listed[r.state] && b.states.names[r.state] == "" || b.actions.names[r.action] == "" {
 			return atLine(int(r.line), errors.New("a state or action has an empty name"))
 		}
@@ -39,17 +42,21 @@ func (b *Builder) resolveNames(m *Model, terminal []string) error {
 		index, _ := m.actions.Index(name)
 		actionIndex[id] = int32(index)
 	}
-	for i := range b.runs {
-		r := &b.runs[i]
-		r.state, r.action = stateIndex[r.state], actionIndex[r.action]
-	}
-	for e, next := range b.next {
-		if next >= 0 {
-			b.next[e] = stateIndex[next]
-		} else {
-			b.next[e] = ^stateIndex[^next]
+	parts := len(b.next)>>16 + 1
+	parallel.For(0, parts, func(_, part int) {
+		for i, end := part*len(b.runs)/parts, (part+1)*len(b.runs)/parts; i < end; i++ {
+			r := &b.runs[i]
+			r.state, r.action = stateIndex[r.state], actionIndex[r.action]
 		}
-	}
+		nexts := b.next[part*len(b.next)/parts : (part+1)*len(b.next)/parts]
+		for e, next := range nexts {
+			if next >= 0 {
+				nexts[e] = stateIndex[next]
+			} else {
+				nexts[e] = ^stateIndex[^next]
+			}
+		}
+	})
 	return nil
 }
 

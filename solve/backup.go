@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/polycover/polycover/internal/memory"
 	"github.com/polycover/polycover/internal/sparse"
 )
 
@@ -36,7 +37,7 @@ func (b *bellman) backup(dst, v []float64, pairs []int32) span {
 			b.share()
 		}
 		if b.shared == nil && len(b.next) >= skipLength*b.pairs() && b.pairs() > 2*b.states {
-			b.dormant, b.last = make([]float64, b.pairs()), slices.Clone(v)
+			b.dormant, b.last = memory.Zeros[float64](b.pairs()), slices.Clone(v)
 		}
 	}
 	switch {
@@ -49,6 +50,12 @@ func (b *bellman) backup(dst, v []float64, pairs []int32) span {
 }
 
 func (p *problem) backupRange(dst, v []float64, pairs []int32, first, end int) span {
+	p.greedy(dst, v, pairs, first, end)
+	return spanOf(dst[first:end], v[first:end])
+}
+
+// portableGreedy sets dst to Tv and pairs to the greedy pairs, for the states from first to end-1.
+func (p *problem) portableGreedy(dst, v []float64, pairs []int32, first, end int) {
 	const batch = 128 // states
 	q := make([]float64, 0, 4*batch)
 	for from := first; from < end; from += batch {
@@ -58,7 +65,6 @@ func (p *problem) backupRange(dst, v []float64, pairs []int32, first, end int) s
 		p.pairValues(q, v, low)
 		p.choose(dst, pairs, q, from, to)
 	}
-	return spanOf(dst[first:end], v[first:end])
 }
 
 // pairValues sets q to the Q under v of the pairs from first on.
@@ -144,14 +150,17 @@ func (b *bellman) backupAwake(dst, v []float64, pairs []int32) span {
 	})
 	b.drift = (b.drift + step.width() + 8*b.rounding(step.size)) * roundUp
 	return b.each(len(b.next), func(first, end int) span {
-		const batch = 64 // states
+		const batch = 256 // states
 		var awake []int32
 		var q []float64
 		for from := first; from < end; from += batch {
 			to := min(end, from+batch)
 			awake = b.wake(awake, b.firstPair[from], b.firstPair[to])
 			q = slices.Grow(q[:0], len(awake))[:len(awake)]
-			b.awakeValues(q, v, awake)
+			b.rowSums(q, v, awake)
+			for i, pair := range awake {
+				q[i] = b.reward[pair] + b.discount*q[i]
+			}
 			for s, at := from, 0; s < to; s++ {
 				begin := at
 				for limit := b.firstPair[s+1]; at < len(awake) && awake[at] < limit; {
@@ -180,22 +189,6 @@ func (b *bellman) wake(awake []int32, first, end int32) []int32 {
 		count += int(math.Float64bits(level-drift) >> 63)
 	}
 	return awake[:count]
-}
-
-// awakeValues is pairValues for a list of pairs. Rows that lie far apart are
-// touched first, so that their cache misses overlap.
-func (b *bellman) awakeValues(q, v []float64, awake []int32) {
-	next, probability, from := unsafe.SliceData(b.next), unsafe.SliceData(b.probability), unsafe.SliceData(v)
-	for i, pair := range awake {
-		if int(awake[len(awake)-1]-awake[0]) < 2*len(awake) {
-			break
-		}
-		first, last := b.firstEntry[pair], b.firstEntry[pair+1]-1
-		q[i] = b.probability[first] + b.probability[last] + float64(b.next[first]^b.next[last])
-	}
-	for i, pair := range awake {
-		q[i] = b.reward[pair] + b.discount*sparse.LongDot(next, probability, from, b.firstEntry[pair], b.firstEntry[pair+1])
-	}
 }
 
 // backupShared sums each distinct row once.

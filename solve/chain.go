@@ -2,8 +2,10 @@ package solve
 
 import (
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
+	"github.com/polycover/polycover/internal/memory"
 	"github.com/polycover/polycover/internal/sparse"
 )
 
@@ -37,23 +39,25 @@ func newChain(p *problem) *chain {
 		}
 		first[s+1] = first[s] + length
 	}
-	c.Chain = sparse.Chain{First: first, End: make([]int32, n), Next: make([]int32, first[n]), Probability: make([]float64, first[n]), Discount: p.discount}
+	c.Chain = sparse.Chain{First: first, End: make([]int32, n), Next: memory.Zeros[int32](int(first[n])), Probability: memory.Zeros[float64](int(first[n])), Discount: p.discount}
 	c.reward, c.held = make([]float64, n), slices.Repeat([]int32{-2}, n)
 	return c
 }
 
-// follow makes the chain that of the given pairs, and reports whether any changed.
-func (c *chain) follow(pairs []int32) bool {
+// follow makes the chain that of the given pairs, and returns how many changed.
+func (c *chain) follow(pairs []int32) int {
 	if c.held == nil {
-		return false
+		return 0
 	}
-	return c.of.each(len(c.Next), func(first, end int) (changed span) {
+	var total atomic.Int64
+	c.of.each(len(c.Next), func(first, end int) span {
+		changed := int64(0)
 		for s := first; s < end; s++ {
 			pair, at := pairs[s], c.First[s]
 			if pair == c.held[s] {
 				continue
 			}
-			c.held[s], changed.size = pair, 1
+			c.held[s], changed = pair, changed+1
 			if pair < 0 {
 				c.Next[at], c.Probability[at], c.End[s] = int32(c.Size()), 1, at+1
 				continue
@@ -67,8 +71,10 @@ func (c *chain) follow(pairs []int32) bool {
 			}
 			c.End[s], c.reward[s] = at+int32(len(next)), c.of.reward[pair]
 		}
-		return changed
-	}).size > 0
+		total.Add(changed)
+		return span{}
+	})
+	return int(total.Load())
 }
 
 // sweep sets dst to r + γPv. If asked to measure, it returns the span of dst − v.

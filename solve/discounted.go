@@ -141,7 +141,7 @@ func (s *search) step(ctx context.Context, changes span, narrowest float64, cold
 		if c.held != nil && len(s.next) <= improveRatio*len(c.Next) {
 			s.improve(s.v, s.pairs, 0)
 		}
-		if c.follow(s.pairs) {
+		if c.follow(s.pairs) > 0 {
 			target = max(target, narrowest/20)
 		}
 		c.system.Solve(ctx, &c.Chain, s.v, c.reward, target, false)
@@ -155,9 +155,11 @@ func (s *search) step(ctx context.Context, changes span, narrowest float64, cold
 func (s *search) sweep(ctx context.Context, width float64, cold bool) {
 	const stride = 3
 	c, target, limit := s.chain, s.goal/2, math.MaxInt
-	if c.follow(s.pairs) {
+	if changed := c.follow(s.pairs); changed > 0 {
 		// The dearer a backup is beside a sweep, the further the sweeps should go.
-		target, limit = max(target, width*float64(len(c.Next))/float64(len(s.next)+len(c.Next))/1.5), 8*stride
+		// So too the fewer states have changed their minds.
+		factor := min(float64(len(c.Next))/float64(len(s.next)+len(c.Next))/1.5, math.Sqrt(float64(changed)/float64(s.states)))
+		target, limit = max(target, width*factor), 8*stride
 		if cold {
 			target, limit = max(target, width/8), 2*stride
 		}

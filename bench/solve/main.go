@@ -30,6 +30,7 @@ var (
 	discounts = flag.String("discounts", "0.95,0.99,0.999", "discounts, separated by commas")
 	patience  = flag.Float64("patience", 3, "cut a peer off after this many seconds, or at -cap times our own time if that is longer")
 	capRatio  = flag.Float64("cap", 4, "see -patience")
+	methods   = flag.String("methods", "", "a regular expression for the peers' methods to try, such as 'quantecon (pi|vi)' (default: all)")
 	profile   = flag.String("profile", "", "write a CPU profile to this file")
 	verbose   = flag.Bool("v", false, "show every attempt of the peers")
 )

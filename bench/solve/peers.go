@@ -49,7 +49,7 @@ func timePeers(ctx context.Context, folder string, m *mdp.Model, cells []*cell) 
 			return err
 		}
 	}
-	request, err := json.Marshal(map[string]any{"folder": folder, "cells": cells, "tolerance": tolerance, "verbose": *verbose})
+	request, err := json.Marshal(map[string]any{"folder": folder, "cells": cells, "tolerance": tolerance, "verbose": *verbose, "methods": *methods})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ it agrees with the proved values.
 import gc
 import json
 import os
+import re
 import signal
 import sys
 import time
@@ -171,10 +172,13 @@ def main() -> None:
         for peer in (model.quantecon_methods, model.mdpsolver_methods):
             own = {"Method": "", "Seconds": best}
             for name, method in peer(cell["Discount"]).items():
+                label = f"{peer.__name__.removesuffix('_methods')} {name}"
+                if not re.search(request["methods"], label):
+                    continue
                 limit = 1.1 * best + grace
                 seconds = attempt(method, request["tolerance"], limit, values)
                 if request["verbose"]:
-                    print(f"  {peer.__name__} {name}: {seconds:.4f}", file=sys.stderr)
+                    print(f"  {label}: {seconds:.4f}", file=sys.stderr)
                 if seconds < own["Seconds"]:
                     best, own = seconds, {"Method": name, "Seconds": seconds}
             reply.append(own)
