@@ -14,6 +14,9 @@ import (
 // once it forecasts that this many more would be needed.
 const bandSweeps, focusSweeps, solveSweeps = 40, 120, 3000
 
+// At a forecast of trialSweeps, Auto finds out whether trialSteps are enough for a linear solve.
+const trialSweeps, trialSteps = 1000, 8
+
 // Gauss–Seidel sweeps before a linear solve pay only if they read at most this many times its entries.
 const improveRatio = 12
 
@@ -65,6 +68,8 @@ type search struct {
 	goal                    float64 // the span that would meet the tolerance
 	solving                 bool    // Auto has left sweeps for linear solves
 	focused, probed, isDeep bool
+	tried                   bool
+	swept                   int // in all
 	slowChain               int // how many evaluations in a row were forecast to be slow
 }
 
@@ -170,6 +175,7 @@ func (s *search) sweep(ctx context.Context, width float64, cold bool) {
 			changes = c.sweep(s.spare, s.v, i == stride-1)
 			s.v, s.spare = s.spare, s.v
 		}
+		s.swept += stride
 		before := width
 		if width = changes.width(); width <= target || !(width < before) {
 			return
@@ -178,14 +184,14 @@ func (s *search) sweep(ctx context.Context, width float64, cold bool) {
 		if s.slowChain++; forecast < bandSweeps {
 			s.slowChain = 0
 		}
-		if s.method == Auto && s.slowChain >= 2 && s.hurry(ctx, forecast, done) || done >= limit {
+		if s.method == Auto && s.slowChain >= 2 && s.hurry(ctx, forecast, width, done) || done >= limit {
 			return
 		}
 	}
 }
 
 // hurry tries the methods that beat slow sweeps, and reports whether it used one.
-func (s *search) hurry(ctx context.Context, forecast float64, done int) bool {
+func (s *search) hurry(ctx context.Context, forecast, width float64, done int) bool {
 	c := s.chain
 	if !s.probed {
 		s.probed, s.isDeep = true, s.deep()
@@ -199,6 +205,19 @@ func (s *search) hurry(ctx context.Context, forecast float64, done int) bool {
 			return true
 		}
 	}
-	s.solving = forecast > solveSweeps && done >= 12
+	if done < 12 {
+		return false
+	}
+	if forecast > trialSweeps && !s.tried && c.held != nil {
+		s.tried = true
+		copy(s.spare, s.v)
+		if s.solving = c.system.Try(ctx, &c.Chain, s.spare, c.reward, width/20, trialSteps); s.solving {
+			s.v, s.spare = s.spare, s.v
+			return true
+		}
+	}
+	// Sweeps often speed up once value has crossed the model. So a series of dear
+	// solves, one for each policy, waits until the sweeps have cost as much as a few.
+	s.solving = forecast > solveSweeps && (c.held == nil || s.swept > solveSweeps)
 	return s.solving
 }
