@@ -8,7 +8,7 @@ import (
 	"github.com/polycover/polycover/mdp"
 )
 
-// The shapes in this file are held out: the solver's thresholds are not tuned on them.
+// The shapes in this file test the solver beyond the standard workloads. docs/solve.md says how far they are held out.
 
 // shape builds a model whose outcomes have any positive weights.
 func shape(ctx context.Context, states, actions int, outcomes func(s, a int, add func(next int, weight, reward float64))) (*mdp.Model, error) {
