@@ -60,9 +60,7 @@ class Model:
             (self.probability, self.next, self.first_entry),
             shape=(len(states), len(counts)),
         )
-        problem = quantecon.markov.DiscreteDP(
-            self.reward, matrix, discount, states, actions
-        )
+        problem = quantecon.markov.DiscreteDP(self.reward, matrix, discount, states, actions)
         problem.solve("mpi", max_iter=1, k=1)  # Compiles its kernels.
         problem.controlled_mc = lambda _: None  # This by-product is not asked for.
 
@@ -76,9 +74,7 @@ class Model:
                 signal.setitimer(signal.ITIMER_REAL, 0)
             return min(times), lambda: result.v
 
-        methods: dict[str, Method] = {
-            f"mpi k={k}": partial(run, "mpi", k) for k in (20, 100, 5, 400)
-        }
+        methods: dict[str, Method] = {f"mpi k={k}": partial(run, "mpi", k) for k in (20, 100, 5, 400)}
         return methods | {name: partial(run, name, 0) for name in ("pi", "vi")}
 
     def mdpsolver_methods(self, discount: float) -> dict[str, Method]:
@@ -116,9 +112,7 @@ def split(items: list[Any], offsets: Any) -> list[Any]:
     return [items[first:end] for first, end in pairwise(offsets.tolist())]
 
 
-def in_child(
-    method: Method, tolerance: float, limit: float, values: Any
-) -> tuple[float, float] | None:
+def in_child(method: Method, tolerance: float, limit: float, values: Any) -> tuple[float, float] | None:
     """Return a method's seconds and its largest error, or None if it was cut off."""
     reader, writer = os.pipe()
     child = os.fork()

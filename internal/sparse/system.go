@@ -53,6 +53,7 @@ func (s *System) Solve(ctx context.Context, c *Chain, x, b []float64, target flo
 		return
 	}
 	n := c.Size()
+	s.reserve(n)
 	if !s.analysed {
 		if s.iterate(ctx, c, x, b, target, patience, transposed) {
 			return
@@ -76,17 +77,21 @@ func (s *System) Solve(ctx context.Context, c *Chain, x, b []float64, target flo
 
 // Try is Solve for at most so many BiCGStab steps. It reports whether they were enough.
 func (s *System) Try(ctx context.Context, c *Chain, x, b []float64, target float64, steps int) bool {
+	s.reserve(c.Size())
 	return s.iterate(ctx, c, x, b, target, steps, false)
+}
+
+func (s *System) reserve(n int) {
+	if s.vectors[0] == nil {
+		for i := range s.vectors {
+			s.vectors[i] = make([]float64, n+1)
+		}
+	}
 }
 
 // iterate runs BiCGStab, restarting from the true residual, and never leaves x
 // worse than it was. It reports whether there is no more to gain.
 func (s *System) iterate(ctx context.Context, c *Chain, x, b []float64, target float64, steps int, transposed bool) bool {
-	if s.vectors[0] == nil {
-		for i := range s.vectors {
-			s.vectors[i] = make([]float64, c.Size()+1)
-		}
-	}
 	if !s.rows.Incomplete(c) {
 		return false
 	}
