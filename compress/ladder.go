@@ -210,7 +210,7 @@ func (l *ladder) prove(ctx context.Context, s *cells.Search) float64 {
 	if err != nil || ctx.Err() != nil {
 		return math.Inf(1)
 	}
-	checked, err := members.Prove(ctx, s.Certify(ctx, members.Reciprocals))
+	checked, err := members.Prove(ctx, s.Certify(ctx, members, nil))
 	if err != nil {
 		return math.Inf(1)
 	}

@@ -9,9 +9,17 @@ import (
 // Boxes is the argument by branch and bound. It starts from the box 0 ≤ d ≤ u,
 // and its steps split boxes and rule out parts of them until nothing is left.
 type Boxes struct {
-	// Reach has no rows, for u = 1, or a row for each state. See Polytope.Narrow.
-	Reach [][]float64
+	// Reach holds at most one row for each state. Each narrows u, which begins at 1: see Polytope.Narrow.
+	Reach []Multipliers
 	Steps Steps
+}
+
+// Multipliers are encoded, with only the bits that Short keeps.
+type Multipliers []byte
+
+// NewMultipliers encodes values.
+func NewMultipliers(values []float64) Multipliers {
+	return appendShort(make([]byte, 0, shortSize*len(values)+8), values)
 }
 
 // Steps lists a tree depth first, in encoded form. Each step acts on the current box.
@@ -66,17 +74,19 @@ func (s Steps) Close(multipliers []float64) Steps {
 func (b Boxes) encode(e *encoder) {
 	e.count(kindBoxes)
 	e.count(len(b.Reach))
-	e.matrix(b.Reach)
-	e.bytes = append(e.bytes, b.Steps...)
+	for _, row := range b.Reach {
+		e.share(row)
+	}
+	e.share(b.Steps)
 }
 
 func (f *Flow) checkBoxes(d *decoder, weights [][]float64) float64 {
 	polytope := f.Polytope()
 	unit := slices.Repeat([]float64{1}, f.space.NumPairs())
-	for range d.count(f.space.NumStates() + 1) {
-		if v := d.numbers(f.space.NumStates()); d.err == nil {
-			polytope.Narrow(unit, v)
-		}
+	v := make([]float64, f.space.NumStates())
+	for rows := d.count(len(v) + 1); rows > 0 && d.err == nil; rows-- {
+		d.fill(v, shortSize)
+		polytope.Narrow(unit, v)
 	}
 	return replay(d, NewLagrangian(polytope, weights, unit))
 }

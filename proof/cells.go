@@ -24,7 +24,8 @@ const MaxCells = 1024
 // The right side is dᵀHd for a matrix H, and at most the largest entry of (H + Hᵀ)/2.
 type Cells struct {
 	Scores [][]float64 // cells × pairs
-	Cells  []Cell
+	// Cell is called once for each cell, in order, so only one need be in memory.
+	Cell func(k int) Cell
 }
 
 // A Cell holds the multipliers for one cell. Sides and Corners may not be negative.
@@ -37,9 +38,10 @@ type Cell struct {
 
 func (c Cells) encode(e *encoder) {
 	e.count(kindCells)
-	e.count(len(c.Cells))
+	e.count(len(c.Scores))
 	e.matrix(c.Scores)
-	for _, cell := range c.Cells {
+	for k := range c.Scores {
+		cell := c.Cell(k)
 		e.count(cell.Policy)
 		e.matrix(cell.Flows)
 		e.matrix(cell.Sides)

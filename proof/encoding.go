@@ -75,18 +75,29 @@ func digests(space *mdp.Space, policies []*mdp.Policy) (subject, error) {
 	return subject{sha256.Sum256(discount.bytes), sha256.Sum256(start.bytes), sha256.Sum256(model.bytes), sha256.Sum256(cover.bytes)}, nil
 }
 
-func encode(about subject, floors [][]float64, argument Argument) []byte {
-	e := encoder{[]byte(magic)}
+func encode(about subject, floors [][]float64, argument Argument) [][]byte {
+	e := encoder{bytes: []byte(magic)}
 	e.count(version)
 	for _, digest := range about {
 		e.bytes = append(e.bytes, digest[:]...)
 	}
 	e.matrix(floors)
 	argument.encode(&e)
-	return binary.LittleEndian.AppendUint32(e.bytes, crc32.ChecksumIEEE(e.bytes))
+	e.share(nil)
+	checksum := crc32.NewIEEE()
+	for _, part := range e.parts {
+		checksum.Write(part)
+	}
+	return append(e.parts, binary.LittleEndian.AppendUint32(nil, checksum.Sum32()))
 }
 
-type encoder struct{ bytes []byte }
+// An encoder keeps a proof in parts, so that large ones need not be copied.
+type encoder struct {
+	parts [][]byte
+	bytes []byte // the part being written
+}
+
+func (e *encoder) share(part []byte) { e.parts, e.bytes = append(e.parts, e.bytes, part), nil }
 
 func (e *encoder) count(n int)              { e.bytes = binary.AppendUvarint(e.bytes, uint64(n)) }
 func (e *encoder) numbers(values []float64) { e.bytes = appendFloat64s(e.bytes, values) }
@@ -97,9 +108,8 @@ func (e *encoder) text(text string) {
 }
 
 func (e *encoder) matrix(rows [][]float64) {
-	for r, row := range rows {
-		e.bytes = slices.Grow(e.bytes, 8*len(row)*(len(rows)-r))
-		e.numbers(row)
+	for _, row := range rows {
+		e.share(appendFloat64s(make([]byte, 0, 8*len(row)), row))
 	}
 }
 

@@ -1,9 +1,6 @@
 package proof
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // A Polytope is a set of distributions, {d ≥ 0 : Ad = b}.
 type Polytope struct {
@@ -56,15 +53,17 @@ func (p *Polytope) Budget(v []float64) float64 {
 // Narrow lowers upper bounds u on d with any v. With prices c = Aᵀv, and as d
 // sums to 1, cᵢdᵢ ≤ b·v − min(0, least price).
 func (p *Polytope) Narrow(u, v []float64) {
-	prices := make([]float64, len(u))
-	for i := range prices {
-		prices[i] = p.Price(i, v)
-	}
-	budget := max(0, p.Budget(v)) - min(0, slices.Min(prices))
-	for i, price := range prices {
-		if price > 0 {
-			u[i] = min(u[i], max(MinOccupancy, budget/price*(1+p.Slop)))
+	// Prices under the budget would give u > 1, so only a few are kept.
+	budget, least := max(0, p.Budget(v)), 0.0
+	var useful []int
+	for i := range u {
+		price := p.Price(i, v)
+		if least = min(least, price); price > budget {
+			useful = append(useful, i)
 		}
+	}
+	for _, i := range useful {
+		u[i] = min(u[i], max(MinOccupancy, (budget-least)/p.Price(i, v)*(1+p.Slop)))
 	}
 }
 

@@ -48,7 +48,7 @@ func rejected(format string, values ...any) error {
 
 // A Proof has passed the checker.
 type Proof struct {
-	encoded []byte
+	encoded [][]byte
 	radius  float64
 }
 
@@ -56,7 +56,15 @@ type Proof struct {
 func (p *Proof) Radius() float64 { return p.radius }
 
 // WriteTo writes the proof, for Verify to read.
-func (p *Proof) WriteTo(w io.Writer) (int64, error) { return bytes.NewReader(p.encoded).WriteTo(w) }
+func (p *Proof) WriteTo(w io.Writer) (int64, error) { return io.Copy(w, p.reader()) }
+
+func (p *Proof) reader() io.Reader {
+	parts := make([]io.Reader, len(p.encoded))
+	for at, part := range p.encoded {
+		parts[at] = bytes.NewReader(part)
+	}
+	return io.MultiReader(parts...)
+}
 
 // An Argument is Cells or Boxes.
 type Argument interface{ encode(*encoder) }
@@ -69,7 +77,7 @@ func New(ctx context.Context, space *mdp.Space, policies []*mdp.Policy, floors [
 		return nil, err
 	}
 	p := &Proof{encoded: encode(subject, floors, argument)}
-	if p.radius, err = verify(ctx, space, policies, subject, bytes.NewReader(p.encoded)); err != nil {
+	if p.radius, err = verify(ctx, space, policies, subject, p.reader()); err != nil {
 		return nil, err
 	}
 	return p, nil

@@ -35,6 +35,15 @@ func arms(t *testing.T, centres ...[]float64) (*mdp.Space, []*mdp.Policy, [][]fl
 	return fixture.Must(mdp.NewSpace(m)), policies, slices.Repeat([][]float64{{1 - 1e-13}}, len(centres))
 }
 
+type cellList struct {
+	Scores [][]float64
+	Cells  []proof.Cell
+}
+
+func (c cellList) argument() proof.Cells {
+	return proof.Cells{Scores: c.Scores, Cell: func(k int) proof.Cell { return c.Cells[k] }}
+}
+
 func plainCell(policy, pairs, cells int) proof.Cell {
 	zeros := func(rows, columns int) (matrix [][]float64) {
 		for range rows {
@@ -48,10 +57,10 @@ func plainCell(policy, pairs, cells int) proof.Cell {
 func TestHandMadeProofIsTight(t *testing.T) {
 	// Centres (1/4, 3/4) and (3/4, 1/4) have a radius of 4/3, at the middle and at both ends.
 	space, policies, floors := arms(t, []float64{1, 3}, []float64{3, 1})
-	cells := proof.Cells{Scores: [][]float64{{0, 1}, {1, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(1, 2, 2)}}
+	cells := cellList{Scores: [][]float64{{0, 1}, {1, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(1, 2, 2)}}
 	cells.Cells[0].Sides[1] = []float64{8.0 / 3, 0}
 	cells.Cells[1].Sides[0] = []float64{0, 8.0 / 3}
-	got := fixture.Must(proof.New(t.Context(), space, policies, floors, cells)).Radius()
+	got := fixture.Must(proof.New(t.Context(), space, policies, floors, cells.argument())).Radius()
 	if fixture.Rat(got).Cmp(big.NewRat(4, 3)) < 0 || got > 4.0/3+1e-9 {
 		t.Errorf("proved %v, want just above 4/3", got)
 	}
@@ -63,12 +72,12 @@ func TestFalseProofs(t *testing.T) {
 		name    string
 		centres [][]float64
 		radius  float64
-		forge   func() proof.Cells
+		forge   func() cellList
 	}{
-		{"rounded score differences leave a point in no cell", [][]float64{{1, 1}}, 2, func() proof.Cells {
+		{"rounded score differences leave a point in no cell", [][]float64{{1, 1}}, 2, func() cellList {
 			// If 1 − 2⁻⁶⁰ is rounded to 1, the three cells' sides no longer meet at (1/2, 1/2).
 			tiny := 0x1p-60
-			cells := proof.Cells{Scores: [][]float64{{1, -1}, {-1, 1}, {tiny, tiny}}}
+			cells := cellList{Scores: [][]float64{{1, -1}, {-1, 1}, {tiny, tiny}}}
 			for k := range cells.Scores {
 				cell := plainCell(0, 2, 3)
 				for j := range cell.Sides {
@@ -79,44 +88,44 @@ func TestFalseProofs(t *testing.T) {
 			}
 			return cells
 		}},
-		{"huge multipliers cancel in plain floats", [][]float64{{1, 9}}, 10, func() proof.Cells {
+		{"huge multipliers cancel in plain floats", [][]float64{{1, 9}}, 10, func() cellList {
 			cell := plainCell(0, 2, 1)
 			cell.Flows[0] = []float64{1e20, 1e20} // Adding the weight first loses it.
-			return proof.Cells{Scores: [][]float64{{0, 0}}, Cells: []proof.Cell{cell}}
+			return cellList{Scores: [][]float64{{0, 0}}, Cells: []proof.Cell{cell}}
 		}},
-		{"a slack's multiplier is wrong by only 4e-12", [][]float64{{1, 9}}, 10, func() proof.Cells {
-			cells := proof.Cells{Scores: [][]float64{{1e13, 0}, {0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(0, 2, 2)}}
+		{"a slack's multiplier is wrong by only 4e-12", [][]float64{{1, 9}}, 10, func() cellList {
+			cells := cellList{Scores: [][]float64{{1e13, 0}, {0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(0, 2, 2)}}
 			cells.Cells[0].Sides[1][0] = -4e-12
 			cells.Cells[1].Sides[0][0] = 1
 			return cells
 		}},
-		{"a corner's multiplier is wrong by only 4e-12", [][]float64{{1, 9}}, 10, func() proof.Cells {
-			cells := proof.Cells{Scores: [][]float64{{1e13, 0}, {0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(0, 2, 2)}}
+		{"a corner's multiplier is wrong by only 4e-12", [][]float64{{1, 9}}, 10, func() cellList {
+			cells := cellList{Scores: [][]float64{{1e13, 0}, {0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(0, 2, 2)}}
 			cells.Cells[0].Corners[1][1] = -4e-12
 			cells.Cells[1].Sides[0][0] = 1
 			return cells
 		}},
-		{"two actions of a state are exempt only with one cell", [][]float64{{1, 99}, {99, 1}}, 25.25, func() proof.Cells {
-			cells := proof.Cells{Scores: [][]float64{{0, 1}, {1, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(1, 2, 2)}}
+		{"two actions of a state are exempt only with one cell", [][]float64{{1, 99}, {99, 1}}, 25.25, func() cellList {
+			cells := cellList{Scores: [][]float64{{0, 1}, {1, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(1, 2, 2)}}
 			cells.Cells[0].Sides[1] = []float64{100, 0}
 			cells.Cells[1].Sides[0] = []float64{0, 100}
 			return cells
 		}},
-		{"there are no cells", [][]float64{{1, 9}}, 10, func() proof.Cells { return proof.Cells{} }},
-		{"a number is not finite", [][]float64{{1, 9}}, 10, func() proof.Cells {
+		{"there are no cells", [][]float64{{1, 9}}, 10, func() cellList { return cellList{} }},
+		{"a number is not finite", [][]float64{{1, 9}}, 10, func() cellList {
 			cell := plainCell(0, 2, 1)
 			cell.Flows[0][0] = math.NaN()
-			return proof.Cells{Scores: [][]float64{{0, 0}}, Cells: []proof.Cell{cell}}
+			return cellList{Scores: [][]float64{{0, 0}}, Cells: []proof.Cell{cell}}
 		}},
-		{"products overflow", [][]float64{{1, 9}}, 10, func() proof.Cells {
-			cells := proof.Cells{Scores: [][]float64{{1e150, -1e150}, {0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(0, 2, 2)}}
+		{"products overflow", [][]float64{{1, 9}}, 10, func() cellList {
+			cells := cellList{Scores: [][]float64{{1e150, -1e150}, {0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(0, 2, 2)}}
 			cells.Cells[0].Corners[1][1], cells.Cells[1].Corners[0][0] = 1e150, 1e150
 			return cells
 		}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			space, policies, floors := arms(t, test.centres...)
-			checked, err := proof.New(t.Context(), space, policies, floors, test.forge())
+			checked, err := proof.New(t.Context(), space, policies, floors, test.forge().argument())
 			if err == nil && checked.Radius() < test.radius {
 				t.Errorf("accepted %v for a radius of %v", checked.Radius(), test.radius)
 			} else if err != nil && !errors.Is(err, proof.ErrRejected) {
@@ -128,9 +137,9 @@ func TestFalseProofs(t *testing.T) {
 
 func TestInflatedFloorGainsNothing(t *testing.T) {
 	space, policies, _ := arms(t, []float64{1, 9})
-	cells := proof.Cells{Scores: [][]float64{{0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 1)}}
+	cells := cellList{Scores: [][]float64{{0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 1)}}
 	for _, floor := range []float64{1, 1 + 1e-9, 1.2, 100, -1} {
-		if checked, err := proof.New(t.Context(), space, policies, [][]float64{{floor}}, cells); err == nil && checked.Radius() < 10 {
+		if checked, err := proof.New(t.Context(), space, policies, [][]float64{{floor}}, cells.argument()); err == nil && checked.Radius() < 10 {
 			t.Errorf("a floor of %v proved %v for a radius of 10", floor, checked.Radius())
 		}
 	}

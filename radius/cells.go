@@ -108,15 +108,7 @@ func (c *cellMethod) improve(ctx context.Context, search *cells.Search) {
 	if ctx.Err() != nil {
 		return
 	}
-	var weights [][]float64
-	for _, k := range c.members {
-		weights = append(weights, c.m.members.Reciprocals[k])
-	}
-	argument := search.Certify(ctx, weights)
-	for k := range argument.Cells {
-		argument.Cells[k].Policy = c.members[argument.Cells[k].Policy]
-	}
-	proved, estimate := c.m.offer(ctx, argument), search.Estimate()
+	proved, estimate := c.m.offer(ctx, search.Certify(ctx, c.m.members, c.members)), search.Estimate()
 	if c.idle++; proved < 0.999*c.best || estimate < 0.997*c.estimate && search.Len() > 1 {
 		c.idle = 0
 	}

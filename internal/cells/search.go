@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/polycover/polycover/internal/flow"
 	"github.com/polycover/polycover/internal/parallel"
 	"github.com/polycover/polycover/proof"
 )
@@ -149,23 +150,24 @@ func (s *Search) Improve(ctx context.Context, plan Plan) (hurried bool) {
 	return hurried
 }
 
-// Certify returns the argument for policies with the given upper bounds on 1/q:
-// one for each cell, or for each centre that was given to Measure.
-func (s *Search) Certify(ctx context.Context, weights [][]float64) proof.Cells {
-	argument := proof.Cells{Cells: make([]proof.Cell, s.Len())}
+// Certify returns the argument for some members: one for each cell or, for a
+// search from Measure, those whose indices match the centres given. The work is
+// done as the argument is used.
+func (s *Search) Certify(ctx context.Context, members *flow.Members, indices []int) proof.Cells {
+	var scores [][]float64
 	for _, score := range s.scores {
-		argument.Scores = append(argument.Scores, floats.DivTo(make([]float64, len(score)), score, s.root))
+		scores = append(scores, floats.DivTo(make([]float64, len(score)), score, s.root))
 	}
-	parallel.For(0, s.Len(), func(_, k int) {
+	return proof.Cells{Scores: scores, Cell: func(k int) proof.Cell {
 		c, policy := s.cells[k], k
 		if c.given != nil {
-			policy = c.policy
+			policy = indices[c.policy]
 		}
 		c.setScores(s.scores, k)
-		argument.Cells[k] = c.certify(ctx, weights[policy])
-		argument.Cells[k].Policy = policy
-	})
-	return argument
+		certified := c.certify(ctx, members.Reciprocals[policy])
+		certified.Policy = policy
+		return certified
+	}}
 }
 
 // Suspects returns weights on the pairs for policies that may be far from every

@@ -7,6 +7,7 @@ import (
 
 	"github.com/polycover/polycover/internal/kernel"
 	"github.com/polycover/polycover/internal/parallel"
+	"github.com/polycover/polycover/proof"
 )
 
 // Lanes is the number of MDPs in a batch.
@@ -81,20 +82,23 @@ func (w *Sweeper) Sweep(ctx context.Context, rows []kernel.Row64, unsettled func
 
 // reach returns, for each target state, a bound from every state on the largest
 // E[γ^(steps to the target)], and the bounds u on each pair's occupancy that follow.
-func (sys *System) reach(ctx context.Context) (reach [][]float64, u []float64) {
+func (sys *System) reach(ctx context.Context) (reach []proof.Multipliers, u []float64) {
 	// Values that have settled under a slightly larger discount are bounds under the true one.
-	states, excess := sys.NumStates(), min(1e-4, (1-sys.Discount)/500)
+	states, excess := sys.NumStates(), min(1e-4, max((1-sys.Discount)/500, 0x1p-25), (1-sys.Discount)/2)
 	w := sys.newSweeper(1+excess, func(*kernel.Program[float64], int) {}, func(p *kernel.Program[float64], s int) {
 		p.Merge(s)
 		p.Term(states+s, 1)
 	})
-	reach = make([][]float64, states)
+	reach = make([]proof.Multipliers, states)
 	polytope, threads := sys.Proof.Polytope(), parallel.Threads(0)
 	bounds, scratch := make([][]float64, threads), make([][]kernel.Row64, threads)
 	for worker := range bounds {
 		bounds[worker], scratch[worker] = slices.Repeat([]float64{1}, sys.NumPairs()), make([]kernel.Row64, 2*states)
 	}
 	parallel.For(threads, (states+Lanes-1)/Lanes, func(worker, batch int) {
+		if ctx.Err() != nil {
+			return
+		}
 		rows, targets := scratch[worker], sys.Outward[batch*Lanes:min(states, (batch+1)*Lanes)]
 		clear(rows)
 		for lane, target := range targets {
@@ -113,7 +117,10 @@ func (sys *System) reach(ctx context.Context) (reach [][]float64, u []float64) {
 			if open>>lane&1 != 0 && ctx.Err() == nil {
 				sys.reachExactly(int(target), v)
 			}
-			reach[target] = v
+			for s, value := range v {
+				v[s] = proof.Short(value)
+			}
+			reach[target] = proof.NewMultipliers(v)
 			polytope.Narrow(bounds[worker], v)
 		}
 	})
@@ -131,7 +138,7 @@ func (sys *System) reachExactly(target int, v []float64) {
 	s := sys.Solver()
 	defer s.Release()
 	reward, vertex := make([]float64, sys.NumPairs()), Vertex{Values: v}
-	for _, room := range []float64{0, 16*sys.Proof.Slop + 1e-11} {
+	for _, room := range []float64{0, 16*sys.Proof.Slop + 0x1p-26} {
 		for pair, state := range sys.State {
 			if reward[pair] = room * v[state]; int(state) == target {
 				reward[pair] = 1

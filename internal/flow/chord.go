@@ -10,12 +10,12 @@ import (
 )
 
 // maxReachStates bounds the models that get a Reach, which has states² numbers.
-const maxReachStates = 5000
+const maxReachStates = 15_000
 
 // Limits bound each pair's occupancy under every policy.
 type Limits struct {
 	Upper []float64
-	reach [][]float64
+	reach []proof.Multipliers
 }
 
 // Limits returns tight limits or, for a model too large for those, limits of 1.
