@@ -103,8 +103,11 @@ func Cover(ctx context.Context, m *mdp.Model, options Options) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
-	// The last twentieth of the time is for the lower bounds.
-	s := &search{System: sys, Options: options, deadline: deadline.Add(-limit / 20)}
+	// The last of the time is for the lower bounds.
+	s := &search{System: sys, Options: options, deadline: deadline.Add(-limit / 12)}
+	if !s.fits(1) {
+		s.deadline = deadline.Add(-limit / 2)
+	}
 	if err := s.firstCover(ctx); err != nil {
 		return nil, err
 	}

@@ -20,7 +20,6 @@ type search struct {
 	deadline time.Time
 	hurried  bool // the deadline changed what was done
 
-	limits flow.Limits
 	scale  []float64 // the occupancy of the first cover
 	best   *cover
 	ladder []Rung
@@ -73,37 +72,24 @@ func (s *search) members(centres [][]float64) (*flow.Members, error) {
 
 // firstCover proves one policy by the chord bound, which needs only linear memory.
 func (s *search) firstCover(ctx context.Context) error {
-	s.limits = s.Limits(ctx)
-	if err := ctx.Err(); err != nil {
-		return err
+	if rarest := slices.Min(s.Upper); rarest < rarestOccupancy {
+		return s.tooRare(slices.Index(s.Upper, rarest))
 	}
-	if rarest := slices.Min(s.limits.Upper); rarest < rarestOccupancy {
-		return s.tooRare(slices.Index(s.limits.Upper, rarest))
-	}
-	solver, chord := s.Solver(), flow.NewChordSearch(s.limits)
+	solver, chord := s.Solver(), s.NewChordSearch()
 	defer solver.Release()
-	// With cells to follow, this is only their scale.
-	steps, deadline := 30, time.Now().Add(time.Until(s.deadline)/4)
+	// Before cells it is mainly their scale. A large model may have time for little else.
+	steps, deadline := 30+s.NumPairs()/50, time.Now().Add(time.Until(s.deadline)/5)
 	if !s.fits(1) {
-		steps, deadline = 2000, time.Now().Add(time.Until(s.deadline)*3/4)
+		steps, deadline = 1000, time.Now().Add(time.Until(s.deadline)*9/10)
 	}
 	for step := range steps {
 		chord.Step(ctx, solver)
-		// A long search proves its first step at once, so that there is something to save.
-		if step == 0 && !s.fits(1) {
-			if err := s.proveChord(ctx, solver, chord.Best); err != nil {
-				return err
-			}
-		}
 		if s.hurried = time.Now().After(deadline); s.hurried || ctx.Err() != nil || step > 20 && chord.Bound < 1.005*chord.Floor {
 			break
 		}
 	}
-	s.scale = chord.Best
-	if err := s.proveChord(context.WithoutCancel(ctx), solver, chord.Best); s.best == nil {
-		return err
-	}
-	return nil
+	s.scale = solver.Occupancy(chord.Best)
+	return s.proveChord(context.WithoutCancel(ctx), solver, s.scale)
 }
 
 func (s *search) proveChord(ctx context.Context, solver *flow.Solver, centre []float64) error {
@@ -114,7 +100,7 @@ func (s *search) proveChord(ctx context.Context, solver *flow.Solver, centre []f
 	if rarest := slices.Max(members.Reciprocals[0]); !(rarest < 1/proof.MinOccupancy) {
 		return s.tooRare(max(0, slices.Index(members.Reciprocals[0], rarest)))
 	}
-	checked, err := members.Prove(ctx, s.limits.Boxes(solver.Chord(s.limits, members, 0)))
+	checked, err := members.Prove(ctx, s.Boxes(solver.Chord(members, 0)))
 	if err == nil {
 		s.offer(&cover{Members: members, proof: checked})
 	}

@@ -29,14 +29,14 @@ func (s *search) climb(ctx context.Context) {
 	if s.covered() || s.NumPairs() == s.NumStates() || !s.fits(1) || ctx.Err() != nil {
 		return
 	}
-	l := &ladder{search: s, basis: cells.NewBasis(s.System, s.scale, s.limits.Upper, 1)}
+	l := &ladder{search: s, basis: cells.NewBasis(s.System, s.scale, 1)}
 	most := s.Policies
 	for !s.fits(most) {
 		most--
 	}
 	l.top = l.basis.NewSearch([][]float64{s.scale}, l.random(1, 0))
 	l.timed(func() {
-		l.finish(ctx, []*cells.Search{l.top}, cells.Plan{Centring: 300, Frozen: 100}, l.share(min(most, 3)))
+		l.finish(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Centring: 300, Frozen: 100}), l.share(min(most, 3)))
 	})
 	for k := 2; k <= most && !s.covered() && ctx.Err() == nil && !l.hopeless(); k++ {
 		if s.Sigma == 0 && k < most && l.duration(l.effortFor(k).work+l.effortFor(most).work) > time.Until(s.deadline) {
@@ -46,7 +46,7 @@ func (s *search) climb(ctx context.Context) {
 		below := l.top
 		l.timed(func() { l.top = l.rung(ctx, below, 0) })
 		// A near miss is worth more tries, since they may save a policy.
-		for again := 1; again <= 2 && !s.covered() && s.best.proof.Radius() < 1.02*s.Sigma && ctx.Err() == nil; again++ {
+		for again := 1; again <= 2 && l.top != below && !s.covered() && s.best.proof.Radius() < 1.02*s.Sigma && ctx.Err() == nil; again++ {
 			l.timed(func() { l.rung(ctx, below, again) })
 		}
 	}
@@ -109,20 +109,32 @@ func (l *ladder) effortFor(k int) effort {
 	if landmark := k <= 4 || k&(k-1) == 0; landmark && k <= 16 {
 		e.tries = min(max(3*e.tries, 2), 12)
 	}
-	e.tries = min(e.tries, int(cells.MaxMemory/cells.Memory(l.System, k))-1) / 2 * 2
+	for e.tries > 0 && (e.tries%2 == 1 || cells.Memory(l.System, e.tries+1, k) > cells.MaxMemory/2) {
+		e.tries--
+	}
 	if e.finalists = min(e.tries/2, 2); e.tries < 2 {
 		e.tries, e.finalists, e.heat = 1, 1, cells.Plan{}
 		e.final.Roaming, e.final.Stride = max(200, min(400, 6400/k)), 0.05
 	}
-	e.work = perStep * float64(e.tries*e.heat.Steps()+e.finalists*(e.final.Steps()+150))
+	e.heat, e.final = l.stretched(e.heat), l.stretched(e.final)
+	e.work = perStep * float64(e.tries*e.heat.Steps()+e.finalists*(e.final.Steps()+cells.ProofSteps))
 	return e
+}
+
+// stretched lengthens a plan for a large model, which takes more steps to converge.
+func (l *ladder) stretched(plan cells.Plan) cells.Plan {
+	stretch := math.Sqrt(max(1, float64(l.NumPairs())/400))
+	for _, steps := range []*int{&plan.Roaming, &plan.Centring, &plan.Frozen} {
+		*steps = int(float64(*steps) * stretch)
+	}
+	return plan
 }
 
 // rung tries several ways to use one more policy, and returns the best search.
 func (l *ladder) rung(ctx context.Context, below *cells.Search, again int) *cells.Search {
 	e := l.effortFor(below.Len() + 1)
 	tries := make([]*cells.Search, e.tries)
-	parallel.For(0, len(tries), func(_, try int) { tries[try] = l.begin(below, again*len(tries)+try) })
+	parallel.For(0, len(tries), func(_, try int) { tries[try] = l.begin(below, again*len(tries)+try, len(tries) == 1) })
 	l.improve(ctx, tries, e.heat, l.share(2))
 	slices.SortStableFunc(tries, byEstimate)
 	return l.finish(ctx, slices.Clone(tries[:e.finalists]), e.final, l.deadline)
@@ -131,7 +143,7 @@ func (l *ladder) rung(ctx context.Context, below *cells.Search, again int) *cell
 func byEstimate(a, b *cells.Search) int { return cmp.Compare(a.Estimate(), b.Estimate()) }
 
 // begin returns a start with one more cell: a split of one of the worst cells, or fresh cells.
-func (l *ladder) begin(below *cells.Search, try int) *cells.Search {
+func (l *ladder) begin(below *cells.Search, try int, inPlace bool) *cells.Search {
 	k := below.Len() + 1
 	random := l.random(k, try)
 	if try == 1 || try%4 == 3 && k <= 8 {
@@ -141,7 +153,10 @@ func (l *ladder) begin(below *cells.Search, try int) *cells.Search {
 		}
 		return fresh
 	}
-	split := below.Clone(random)
+	split := below
+	if !inPlace {
+		split = below.Clone(random)
+	}
 	if try == 0 {
 		split.Split(below.WorstFirst()[0], 10)
 	} else {
@@ -157,12 +172,11 @@ func (l *ladder) leap(ctx context.Context, most int) {
 		for _, k := range l.top.WorstFirst()[:min(l.top.Len(), most-l.top.Len())] {
 			l.top.Split(k, 3)
 		}
-		plan, deadline := cells.Plan{Roaming: 600, Centring: 100, Frozen: 60, Stride: 0.06}, l.share(2*most/l.top.Len())
-		if l.top.Len() == most {
-			plan.Roaming, deadline = 2000, l.deadline
+		if l.top.Len() < most {
+			l.improve(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Roaming: 600, Stride: 0.08}), l.share(2*most/l.top.Len()))
 		}
-		l.finish(ctx, []*cells.Search{l.top}, plan, deadline)
 	}
+	l.finish(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Roaming: 1000, Centring: 200, Frozen: 120, Stride: 0.06}), l.deadline)
 }
 
 // improve runs a plan on searches side by side.
@@ -183,22 +197,21 @@ func (l *ladder) improve(ctx context.Context, searches []*cells.Search, plan cel
 // finish improves the finalists, and proves the best of them. It goes on while
 // the proved radius is short of what that search promises, and still falls.
 func (l *ladder) finish(ctx context.Context, finalists []*cells.Search, plan cells.Plan, deadline time.Time) *cells.Search {
-	proving := time.Until(deadline) / 5 // a guess, until it has been timed
 	proved := math.Inf(1)
 	for range 8 {
-		l.improve(ctx, finalists, plan, deadline.Add(-proving))
+		plan.Proved = true
+		l.improve(ctx, finalists, plan, deadline)
 		best := slices.MinFunc(finalists, byEstimate)
 		finalists = []*cells.Search{best}
 		began, before := time.Now(), proved
 		proved = l.prove(ctx, best)
-		proving = time.Since(began) * 5 / 4
 		if l.covered() || !(proved > 1.003*best.Estimate() && proved < 0.999*before) {
 			break
-		} else if time.Until(deadline) < 2*proving {
+		} else if time.Until(deadline) < 2*time.Since(began) {
 			l.hurried = true
 			break
 		}
-		plan = cells.Plan{Centring: 100 + 20/best.Len()*10, Frozen: 80}
+		plan = l.stretched(cells.Plan{Centring: 100 + 200/best.Len(), Frozen: 80})
 	}
 	return finalists[0]
 }
@@ -214,6 +227,10 @@ func (l *ladder) prove(ctx context.Context, s *cells.Search) float64 {
 	if err != nil {
 		return math.Inf(1)
 	}
-	l.offer(&cover{members, checked, s.Suspects(max(4, 64/s.Len()))})
+	suspects := max(1, 64/s.Len())
+	if s.Len() == 1 {
+		suspects = 256 // They also bound the best single policy.
+	}
+	l.offer(&cover{members, checked, s.Suspects(suspects)})
 	return checked.Radius()
 }

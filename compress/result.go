@@ -18,7 +18,7 @@ func (s *search) result(ctx context.Context, stopped radius.Stop) (*Result, erro
 		Policies: best.Policies, Proof: best.proof, Stopped: stopped,
 		Pairs: s.NumPairs(), Ladder: s.ladder, Differences: s.differences(centres),
 	}
-	farthest := witness.Search(ctx, s.System, centres, s.limits.Upper, best.suspects, witness.Affordable(s.System, 2e7, 2, 8))
+	farthest := witness.Search(ctx, s.System, centres, best.suspects[:min(len(best.suspects), 64)], 8)
 	weights := s.Shares(farthest[0].Occupancy)
 	r.Radius = radius.Interval{Lower: witness.Prove(s.System, weights, best.Weights), Upper: best.proof.Radius()}
 
@@ -26,11 +26,9 @@ func (s *search) result(ctx context.Context, stopped radius.Stop) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	r.Uniform = witness.Against(ctx, s.System, uniform, s.limits)
+	r.Uniform = witness.Against(ctx, s.System, uniform)
 
-	climbs := witness.Affordable(s.System, 1e8, 2, 48)
-	pool := witness.Search(ctx, s.System, [][]float64{s.scale}, s.limits.Upper, s.againstOne, climbs)
-	r.BestSingle = witness.BestSingle(ctx, s.System, pool, s.scale, 24, climbs/2)
+	r.BestSingle = witness.BestSingle(ctx, s.System, s.scale, s.againstOne)
 	if s.Sigma > 0 {
 		// The even mix of K members is one policy with at most K times their radius.
 		r.Needed = max(1, int(math.Ceil(r.BestSingle/s.Sigma*(1-0x1p-50))))

@@ -25,19 +25,19 @@ type boxMethod struct {
 }
 
 func newBoxMethod(m *measurement) *boxMethod {
-	problem := boxes.Problem{Polytope: m.System.Proof.Polytope(), Weights: m.members.Reciprocals, Unit: m.limits.Upper, Record: m.Options.Proof}
+	problem := boxes.Problem{Polytope: m.sys.Proof.Polytope(), Weights: m.members.Reciprocals, Unit: m.sys.Upper, Record: m.Proof}
 	return &boxMethod{m: m, tree: boxes.NewTree(problem), lastBound: math.Inf(1), nextReview: 0.25}
 }
 
 func (b *boxMethod) possible() bool {
-	return (b.m.NumStates()+len(b.m.full))*b.m.NumPairs() <= maxTableau
+	return (b.m.sys.NumStates()+len(b.m.full))*b.m.sys.NumPairs() <= maxTableau
 }
 
 func (b *boxMethod) bound() float64 { return b.tree.Bound() }
 
 // spent estimates the seconds of work so far, from counts.
 func (b *boxMethod) spent() float64 {
-	return float64(b.tree.Work) * 20e-9 * max(1, float64(b.m.NumPairs())/200)
+	return float64(b.tree.Work) * 20e-9 * max(1, float64(b.m.sys.NumPairs())/200)
 }
 
 // turn does some work, and reports whether more could help.
@@ -46,7 +46,7 @@ func (b *boxMethod) turn(ctx context.Context) bool {
 	target := m.target()
 	tree.Advance(ctx, target, m.Lower+(target-m.Lower)/3)
 	if tree.Distance > max(known, m.farthest.Distance) {
-		s := m.Solver()
+		s := m.sys.Solver()
 		m.consider(witness.Climb(ctx, s, witness.At(s.Occupancy(tree.Best), m.centres), m.centres))
 		s.Release()
 	}
@@ -70,5 +70,5 @@ func (b *boxMethod) finalProof(ctx context.Context) (*proof.Proof, error) {
 	if b.bound() >= b.m.proof.Radius() {
 		return b.m.proof, nil
 	}
-	return b.m.members.Prove(ctx, b.m.limits.Boxes(b.tree.Steps()))
+	return b.m.members.Prove(ctx, b.m.sys.Boxes(b.tree.Steps()))
 }

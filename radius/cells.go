@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -46,7 +45,7 @@ func (c *cellMethod) bound() float64 { return c.best }
 func (c *cellMethod) spent() float64 { return c.work * 1.3e-9 }
 
 func (c *cellMethod) turn(ctx context.Context) bool {
-	if !cells.Fits(c.m.System, len(c.given)) {
+	if !cells.Fits(c.m.sys, len(c.given)) {
 		return false
 	}
 	if c.basis == nil {
@@ -71,21 +70,21 @@ func (c *cellMethod) turn(ctx context.Context) bool {
 }
 
 func (c *cellMethod) setUp() {
-	mean, stiffness := make([]float64, c.m.NumPairs()), 0.4
+	mean, stiffness := make([]float64, c.m.sys.NumPairs()), 0.4
 	for _, q := range c.given {
 		floats.AddScaled(mean, 1/float64(len(c.given)), q)
 	}
 	if len(c.given) == 1 {
 		stiffness = 0.8
 	}
-	c.basis = cells.NewBasis(c.m.System, mean, c.m.limits.Upper, stiffness)
+	c.basis = cells.NewBasis(c.m.sys, mean, stiffness)
 }
 
 // split adds cells, unless the last split gained too little or there is no room.
 func (c *cellMethod) split() bool {
 	count := c.search.Len()
 	more := min(count, max(2, count/4))
-	if c.best > c.before-0.05*(c.before-c.m.Lower) || !cells.Fits(c.m.System, count+more) {
+	if c.best > c.before-0.05*(c.before-c.m.Lower) || !cells.Fits(c.m.sys, count+more) {
 		return false
 	}
 	for _, k := range c.search.WorstFirst()[:more] {
@@ -100,11 +99,9 @@ func (c *cellMethod) improve(ctx context.Context, search *cells.Search) {
 	if search.Len() == 1 {
 		plan = cells.Plan{Frozen: 150 + min(int(c.work/c.basis.Work(1)), 500)}
 	}
-	if deadline, ok := ctx.Deadline(); ok {
-		plan.Deadline = deadline.Add(-time.Until(deadline) / 4) // for the proof
-	}
+	plan.Deadline, plan.Proved = ctx.Deadline()
 	search.Improve(ctx, plan)
-	c.work += float64(plan.Steps()+100) * c.basis.Work(search.Len())
+	c.work += float64(plan.Steps()+cells.ProofSteps) * c.basis.Work(search.Len())
 	if ctx.Err() != nil {
 		return
 	}

@@ -17,9 +17,8 @@ import (
 // the upper bound: boxes close any gap on a small model, and cells come close on
 // a large one. Turns go by counted work, never by the clock, so results repeat.
 type measurement struct {
-	*flow.System
+	sys *flow.System
 	Options
-	limits  flow.Limits
 	members *flow.Members
 	// full lists the members that miss no pair, with their weights and occupancies.
 	full             []int
@@ -33,19 +32,16 @@ type measurement struct {
 
 func (r *Result) measure(ctx context.Context, model *mdp.Model, policies []*mdp.Policy, options Options, deadline time.Time) (err error) {
 	m := &measurement{Options: options, Interval: Interval{1, math.Inf(1)}}
-	if m.System, err = flow.NewSystem(ctx, model); err != nil {
+	if m.sys, err = flow.NewSystem(ctx, model); err != nil {
 		return err
 	}
-	if m.members, err = m.Members(policies); err != nil {
+	if m.members, err = m.sys.Members(policies); err != nil {
 		return err
 	}
 	for k, q := range m.members.Centres() {
 		if len(r.Misses[k]) == 0 {
 			m.full, m.weights, m.centres = append(m.full, k), append(m.weights, m.members.Weights[k]), append(m.centres, q)
 		}
-	}
-	if m.limits = m.Limits(ctx); ctx.Err() != nil {
-		return ctx.Err()
 	}
 	working, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
@@ -64,15 +60,15 @@ func (r *Result) measure(ctx context.Context, model *mdp.Model, policies []*mdp.
 	default:
 		r.Stopped = Stalled
 	}
-	if m.Options.Proof && m.Upper < math.Inf(1) {
+	if m.Proof && m.Upper < math.Inf(1) {
 		if r.Proof, err = tree.finalProof(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}
 		m.Upper = r.Proof.Radius()
 	}
 	r.Radius = m.Interval
-	r.explain(m.System, m.farthest, m.centres, m.full)
-	r.Witness, err = m.Policy("witness", m.witness)
+	r.explain(m.sys, m.farthest, m.centres, m.full)
+	r.Witness, err = m.sys.Policy("witness", m.witness)
 	return err
 }
 
@@ -95,7 +91,7 @@ func (m *measurement) target() float64 {
 func (m *measurement) alternate(ctx context.Context, tree *boxMethod, cells *cellMethod) {
 	// Boxes get a head start where they usually win outright.
 	lead := 0.001
-	if len(m.full) > 1 && m.NumPairs() <= 128 {
+	if len(m.full) > 1 && m.sys.NumPairs() <= 128 {
 		lead = 1
 	}
 	treeLeft, cellsLeft := tree.possible(), true
@@ -125,9 +121,9 @@ func (m *measurement) proveChord(ctx context.Context) {
 		}
 	}
 	if best >= 0 {
-		s := m.Solver()
+		s := m.sys.Solver()
 		defer s.Release()
-		m.offer(ctx, m.limits.Boxes(s.Chord(m.limits, m.members, best)))
+		m.offer(ctx, m.sys.Boxes(s.Chord(m.members, best)))
 	}
 }
 
@@ -145,7 +141,7 @@ func (m *measurement) offer(ctx context.Context, argument proof.Argument) float6
 
 // suspect climbs from some policies, given as weights, and from guesses of its own.
 func (m *measurement) suspect(ctx context.Context, suspects [][]float64) {
-	m.consider(witness.Search(ctx, m.System, m.centres, m.limits.Upper, suspects, witness.Affordable(m.System, 2e7, 2, 6))[0])
+	m.consider(witness.Search(ctx, m.sys, m.centres, suspects, 6)[0])
 }
 
 // consider keeps a witness if it is the best.
@@ -153,13 +149,13 @@ func (m *measurement) consider(w witness.Witness) {
 	if m.witness != nil && !(w.Distance > m.farthest.Distance) {
 		return
 	}
-	weights := m.Shares(w.Occupancy)
+	weights := m.sys.Shares(w.Occupancy)
 	if len(m.full) < len(m.members.Policies) {
 		for i := range weights {
 			weights[i] += 1e-9 // Taking every pair puts it infinitely far from the members that miss one.
 		}
 	}
-	if lower := witness.Prove(m.System, weights, m.weights); m.witness == nil || lower > m.Lower {
+	if lower := witness.Prove(m.sys, weights, m.weights); m.witness == nil || lower > m.Lower {
 		m.farthest, m.witness, m.Lower = w, weights, lower
 	}
 }

@@ -97,7 +97,7 @@ func race(covers []string, python string) {
 func scip(python string, m *mdp.Model, policies []*mdp.Policy, ours radius.Interval) (seconds float64, mark string) {
 	sys := fixture.Must(flow.NewSystem(ctx, m))
 	solver, upper := sys.Solver(), make([]float64, sys.NumPairs())
-	for i := range upper {
+	for i := range upper { // The system's own bounds are a little high.
 		reward := make([]float64, len(upper))
 		reward[i] = 1
 		solver.Maximise(reward, new(flow.Vertex))

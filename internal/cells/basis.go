@@ -36,7 +36,6 @@ func panelsFor(size int) int { return (size + lanes - 1) / lanes }
 type Basis struct {
 	*flow.System
 	scale, root []float64 // s and √s
-	upper       []float64 // bounds on each pair's occupancy
 	rowScale    []float64 // what gives each row of A·diag(√s) length 1
 	gram        *sparse.Factor
 	rho         float64 // the primal step is 1/ρ
@@ -44,16 +43,18 @@ type Basis struct {
 	roots []kernel.Row32 // √s, in lanes
 	// On a panel Y, these give T = MY, T ← C⁻¹T, V += T and G = MᵀV/2 for the flow
 	// rows. T and V have one more row, bᵀV, and T another, √sᵀY.
-	multiply, solve, update, expand kernel.Program[float32]
+	// T's rows are in the factor's order.
+	multiply, update, expand kernel.Program[float32]
+	solve                    []*kernel.Program[float32]
 
 	sweeper *flow.Sweeper
 	scratch sync.Pool
 }
 
-// NewBasis takes an occupancy that is positive on every pair, and upper bounds on all
-// occupancies. A stiffness below 1 finds bad policies sooner, and multipliers later.
-func NewBasis(sys *flow.System, scale, upper []float64, stiffness float64) *Basis {
-	b := &Basis{System: sys, scale: scale, upper: upper, gram: sys.NewGram(), sweeper: sys.NewSweeper()}
+// NewBasis takes an occupancy that is positive on every pair. A stiffness below 1
+// finds bad policies sooner, and multipliers later.
+func NewBasis(sys *flow.System, scale []float64, stiffness float64) *Basis {
+	b := &Basis{System: sys, scale: scale, gram: sys.NewGram(), sweeper: sys.NewSweeper()}
 	b.rho = stiffness * max(2.5, math.Pow(float64(len(scale)), 0.75)/14)
 	b.roots = make([]kernel.Row32, panelsFor(len(scale)+MaxCells))
 	for i, s := range scale {
@@ -70,71 +71,6 @@ func NewBasis(sys *flow.System, scale, upper []float64, stiffness float64) *Basi
 	sys.FactorGram(b.gram, scale)
 	b.compile()
 	return b
-}
-
-// compile writes the programs for M = (A − b1ᵀ)·diag(√s), with scaled rows. C comes
-// from A alone, since MMᵀ is singular; MᵀC⁻¹M is still the projection on M's rows.
-func (b *Basis) compile() {
-	states := b.NumStates()
-	start, sum := states, states+1
-	for s, row := range b.Rows {
-		b.multiply.Set(s)
-		for _, term := range row {
-			b.multiply.Term(int(term.Index), term.Value*b.rowScale[s]*b.root[term.Index])
-		}
-	}
-	b.multiply.Set(sum)
-	for i, root := range b.root {
-		b.multiply.Term(i, root)
-	}
-	b.compileSolve(sum)
-	b.solve.Set(start)
-	for s, mass := range b.B {
-		if mass > 0 {
-			b.solve.Term(s, mass*b.rowScale[s])
-		}
-	}
-	for row := range states + 1 {
-		b.update.Merge(row)
-		b.update.Term(row, relax)
-	}
-	for i, column := range b.Columns {
-		b.expand.Set(i)
-		b.expand.Term(start, -b.root[i]/2)
-		for _, term := range column {
-			b.expand.Term(int(term.Index), term.Value*b.rowScale[term.Index]*b.root[i]/2)
-		}
-	}
-}
-
-// compileSolve subtracts b times the row sum from T, and substitutes forward and back.
-func (b *Basis) compileSolve(sum int) {
-	f := b.gram
-	earlier := make([][]flow.Term, f.Size())
-	for j, s := range f.Order {
-		if len(earlier[j]) > 0 || b.B[s] > 0 {
-			b.solve.Merge(int(s))
-		}
-		if b.B[s] > 0 {
-			b.solve.Term(sum, -b.B[s]*b.rowScale[s])
-		}
-		for _, term := range earlier[j] {
-			b.solve.Term(int(term.Index), term.Value*b.rowScale[s])
-		}
-		for e := f.First[j]; e < f.First[j+1]; e++ {
-			earlier[f.Later[e]] = append(earlier[f.Later[e]], flow.Term{Index: s, Value: f.Lower[e] * f.Inverse[j] / b.rowScale[s]})
-		}
-	}
-	for j := f.Size() - 1; j >= 0; j-- {
-		s := f.Order[j]
-		scale := f.Inverse[j] / b.rowScale[s]
-		b.solve.Set(int(s))
-		b.solve.Term(int(s), scale/b.rowScale[s])
-		for e := f.First[j+1] - 1; e >= f.First[j]; e-- {
-			t := f.Order[f.Later[e]]
-			b.solve.Term(int(t), scale*f.Lower[e]*b.rowScale[t])
-		}
-	}
 }
 
 // project removes from a scaled score what is 0 on every occupancy. What is left
@@ -155,20 +91,32 @@ func (b *Basis) project(score []float64) {
 // Work returns about how many vector operations one step of so many cells takes.
 func (b *Basis) Work(cells int) float64 {
 	size := b.NumPairs() + cells
-	terms := b.multiply.Terms() + b.solve.Terms() + b.update.Terms() + b.expand.Terms() + 2*(cells-1)*size + 4*size
+	terms := b.multiply.Terms() + b.update.Terms() + b.expand.Terms() + (cells+4)*size
+	for _, stage := range b.solve {
+		terms += stage.Terms()
+	}
 	return float64(cells) * float64(terms*panelsFor(size)+5000)
 }
 
-// Memory returns about how many bytes a search with so many cells needs on a model.
-func Memory(sys *flow.System, cells int) float64 {
-	size, rows := float64(sys.NumPairs()+cells+lanes), float64(sys.NumStates()+cells)
-	return float64(cells)*(4*size*size+32*rows*size) + float64(min(cells, 2))*4*size*size
+// MaxMemory bounds the bytes that the searches on a model may take at one time.
+const MaxMemory = 3.7e9
+
+// large reports whether a model's matrices are far too big for any cache. Then
+// all threads work on one cell at a time, and X has no running mean.
+func large(sys *flow.System) bool { return sys.NumPairs() > 3000 }
+
+// Memory returns about how many bytes some searches need, with a proof for one of them and a smaller one kept.
+func Memory(sys *flow.System, searches, cells int) float64 {
+	size, count := float64(sys.NumPairs()+cells+lanes), float64(cells)
+	square, v := size*size, float64(sys.NumStates()+2*cells)*size
+	x, workspaces := 2*square, 4*square
+	if !large(sys) {
+		x, workspaces = 2*x, 2*workspaces
+	}
+	return float64(searches)*count*(x+8*v) + workspaces + (8*count+24)*v
 }
 
-// MaxMemory bounds the bytes that all searches at one time may take.
-const MaxMemory = 2 << 30
-
-// Fits reports whether there is room for a search with so many cells, and a copy of it.
+// Fits reports whether there is room for a search with so many cells.
 func Fits(sys *flow.System, cells int) bool {
-	return cells <= MaxCells && 2*Memory(sys, cells) <= MaxMemory
+	return cells <= MaxCells && Memory(sys, 1, cells) <= MaxMemory
 }

@@ -34,7 +34,7 @@ type cell struct {
 	sides  [][]float64 // the scaled differences of scores, of length sideLength, or nil
 	length []float64   // what each difference was divided by
 	// As in Basis, for the slack rows: V += C⁻¹MY and G += MᵀV/2.
-	update, expand kernel.Program[float32]
+	update, expand, expandSlacks kernel.Program[float32]
 }
 
 func (b *Basis) newCell(count int, q []float64) *cell {
@@ -45,7 +45,7 @@ func (b *Basis) newCell(count int, q []float64) *cell {
 			*entry(c.x, i, j) = float32(left * right)
 		}
 	}
-	copy(c.mean, c.x)
+	copy(c.meanX(), c.x)
 	return c
 }
 
@@ -66,11 +66,22 @@ func entry(x []kernel.Tile, i, j int) *float32 {
 func (c *cell) grow(count int) {
 	c.count = count
 	strips := (c.size() + side - 1) / side
-	c.x, c.mean = lengthen(c.x, strips*(strips+1)/2), lengthen(c.mean, strips*(strips+1)/2)
+	if c.x = lengthen(c.x, strips*(strips+1)/2); !large(c.System) {
+		c.mean = lengthen(c.mean, len(c.x))
+	}
+	rows := c.slackRow(count + kernel.Wide - 1) // Wide steps write past the last slack.
 	c.v, c.meanV = lengthen(c.v, panelsFor(c.size())), lengthen(c.meanV, panelsFor(c.size()))
 	for panel := range c.v {
-		c.v[panel], c.meanV[panel] = lengthen(c.v[panel], c.slackRow(count)), lengthen(c.meanV[panel], c.slackRow(count))
+		c.v[panel], c.meanV[panel] = lengthen(c.v[panel], rows), lengthen(c.meanV[panel], rows)
 	}
+}
+
+// meanX returns the running mean of X or, if there is none, X.
+func (c *cell) meanX() []kernel.Tile {
+	if c.mean == nil {
+		return c.x
+	}
+	return c.mean
 }
 
 // lengthen pads with zeros, and leaves no spare capacity.
@@ -109,6 +120,7 @@ func (c *cell) setScores(scores [][]float64, own int) {
 	}
 	c.update.Reset()
 	c.expand.Reset()
+	c.expandSlacks.Reset()
 	if len(others) == 0 {
 		return
 	}
@@ -126,24 +138,36 @@ func (c *cell) setScores(scores [][]float64, own int) {
 	if !factor.Factorize(&gram) || factor.InverseTo(&inverse) != nil {
 		return // Only scores that are not finite get here, and the checker will refuse them.
 	}
-	solved := make([]float64, pairs)
+	solved := make([][]float64, c.count+kernel.Wide) // the rows of C⁻¹M, by slack
 	for r, j := range others {
-		c.update.Merge(c.slackRow(j))
-		clear(solved)
+		solved[j] = make([]float64, c.size())
 		for other, l := range others {
-			floats.AddScaled(solved, relax*inverse.At(r, other), c.sides[l])
-			c.update.Term(pairs+l, -relax*inverse.At(r, other))
+			kernel.AddScaled(solved[j], relax*inverse.At(r, other), c.sides[l])
+			solved[j][pairs+l] = -relax * inverse.At(r, other)
 		}
-		for i, weight := range solved {
-			c.update.Term(i, weight)
-		}
-		c.expand.Merge(pairs + j)
-		c.expand.Term(c.slackRow(j), -0.5)
+		c.expandSlacks.Merge(pairs + j)
+		c.expandSlacks.Term(c.slackRow(j), -0.5)
 	}
-	for i := range pairs {
+	for j := 0; j < c.count; j += kernel.Wide {
+		c.update.Merge(c.slackRow(j))
+		for i := range c.size() {
+			var weights [kernel.Wide]float64
+			for row, values := range solved[j:][:kernel.Wide] {
+				if values != nil {
+					weights[row] = values[i]
+				}
+			}
+			c.update.Terms4(i, weights)
+		}
+	}
+	for i := 0; i < pairs; i += kernel.Wide {
 		c.expand.Merge(i)
 		for _, j := range others {
-			c.expand.Term(c.slackRow(j), c.sides[j][i]/2)
+			var weights [kernel.Wide]float64
+			for row, side := range c.sides[j][i:min(pairs, i+kernel.Wide)] {
+				weights[row] = side / 2
+			}
+			c.expand.Terms4(c.slackRow(j), weights)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (c centre) clone() centre {
 }
 
 // floor is added to the scaled Xᵢᵢ, so that no pair's q falls far below what any policy may ask of it.
-func (b *Basis) floor(i int) float64 { return 1e-3 * max(b.scale[i], b.upper[i]) }
+func (b *Basis) floor(i int) float64 { return 1e-3 * max(b.scale[i], b.Upper[i]) }
 
 // implicitWeight returns the scaled 1/(ρqᵢ) for the Xᵢᵢ that results from using
 // it, given how much the other terms of the step make Xᵢᵢ fall.
@@ -64,7 +64,7 @@ func (c *cell) fitCentre(ctx context.Context) {
 func (c *cell) reassign() {
 	distances := make([]float64, len(c.given))
 	for i, s := range c.scale {
-		mass := max(0, float64(*entry(c.mean, i, i))) * s
+		mass := max(0, float64(*entry(c.meanX(), i, i))) * s
 		for k, q := range c.given {
 			distances[k] += mass / q[i]
 		}

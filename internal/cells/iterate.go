@@ -35,6 +35,7 @@ func (c *cell) borrow(threads int) *workspace {
 type round struct {
 	steps    int
 	moving   bool // the centre
+	roaming  bool // the scores
 	averaged int  // how many steps the means hold already
 	threads  int
 }
@@ -53,28 +54,36 @@ func (c *cell) iterate(ctx context.Context, r round) {
 		blend := 8 / float64(r.averaged+step+8) // Later steps weigh more.
 		c.project(w, r.threads, c.x, c.level, blend)
 		parallel.For(r.threads, len(c.v), func(worker, panel int) {
-			y, solved := w.panels[panel], w.solved[worker]
-			kernel.Add(&c.multiply, solved, y)
-			kernel.Add(&c.solve, solved, solved)
-			kernel.Add(&c.Basis.update, c.v[panel], solved)
-			kernel.Add(&c.update, c.v[panel], y)
-			w.sums[panel] = 0
-			for lane, sum := range &solved[len(solved)-1] {
-				w.sums[panel] += float64(sum * c.roots[panel][lane])
+			w.sums[panel] = c.updatePanel(w.panels[panel], w.solved[worker], panel)
+			first := 0
+			if r.roaming { // Only the gradient reads the mean then.
+				first = c.slackRow(0)
+			}
+			kernel.Blend(c.meanV[panel][first:], c.v[panel][first:], float32(blend))
+			if step < r.steps-1 { // while the panel is in cache
+				c.expandPanel(w.panels[panel], panel, r.moving)
 			}
 		})
 		c.level += relax * (floats.Sum(w.sums) - 1) / 2
 		c.meanLevel += blend * (c.level - c.meanLevel)
-		parallel.For(r.threads, len(c.v), func(_, panel int) {
-			kernel.Blend(c.meanV[panel], c.v[panel], float32(blend))
-			if step < r.steps-1 {
-				c.expandPanel(w.panels[panel], panel, r.moving)
-			}
-		})
 	}
 	if r.moving {
 		c.fitCentre(ctx)
 	}
+}
+
+// updatePanel adds C⁻¹MY to a panel of V, and returns that panel's part of eᵀYe.
+func (c *cell) updatePanel(y, solved []kernel.Row32, panel int) (sum float64) {
+	kernel.Add(&c.multiply, solved, y)
+	for _, stage := range c.solve {
+		kernel.Add(stage, solved, solved)
+	}
+	kernel.Add(&c.Basis.update, c.v[panel], solved)
+	kernel.Add(&c.update, c.v[panel], y)
+	for lane, x := range &solved[len(solved)-1] {
+		sum += float64(x * c.roots[panel][lane])
+	}
+	return sum
 }
 
 // expandPanel stores a panel of (MᵀV − W/ρ)/2 in g.
@@ -82,6 +91,7 @@ func (c *cell) expandPanel(g []kernel.Row32, panel int, moving bool) {
 	clear(g[c.NumPairs():])
 	kernel.Add(&c.Basis.expand, g, c.v[panel])
 	kernel.Add(&c.expand, g, c.v[panel])
+	kernel.Add(&c.expandSlacks, g, c.v[panel])
 	for i := panel * lanes; i < min(c.NumPairs(), (panel+1)*lanes); i++ {
 		weight := c.scale[i] / c.centre.q[i] / c.rho
 		if moving {
@@ -99,6 +109,9 @@ func (c *cell) expandPanel(g []kernel.Row32, panel int, moving bool) {
 
 // project steps x with the workspace's G, and leaves Y there.
 func (c *cell) project(w *workspace, threads int, x []kernel.Tile, level, blend float64) {
+	if c.mean == nil {
+		blend = 0
+	}
 	strips, perPanel := len(w.panels[0])/side, lanes/side
 	parallel.For(threads, len(w.panels), func(_, index int) {
 		down := len(w.panels) - 1 - index // the longest first
@@ -112,7 +125,7 @@ func (c *cell) project(w *workspace, threads int, x []kernel.Tile, level, blend 
 			for strip := down * perPanel; strip < min(strips, (down+1)*perPanel); strip++ {
 				first := strip*(strip+1)/2 + across*perPanel
 				end := first + min(perPanel, strip+1-across*perPanel)
-				s.X, s.Mean, s.Across, s.Lane = x[first:end], c.mean[first:end], w.panels[across][strip*side:], strip%perPanel*side
+				s.X, s.Mean, s.Across, s.Lane = x[first:end], c.meanX()[first:end], w.panels[across][strip*side:], strip%perPanel*side
 				s.Left = (*[side]float32)(left[s.Lane:])
 				kernel.Project(&s)
 			}
@@ -121,13 +134,11 @@ func (c *cell) project(w *workspace, threads int, x []kernel.Tile, level, blend 
 }
 
 // timesMean multiplies the mean of X by vectors over all coordinates.
-func (c *cell) timesMean(vectors [][]float64) [][]float64 {
+func (c *cell) timesMean(vectors [][]float64, threads int) [][]float64 {
 	w := c.borrow(1)
 	defer c.scratch.Put(w)
-	for _, panel := range w.panels {
-		clear(panel)
-	}
-	c.project(w, 1, c.mean, 0, 0) // With G = 0 this only unfolds the triangle.
+	parallel.For(threads, len(w.panels), func(_, panel int) { clear(w.panels[panel]) })
+	c.project(w, threads, c.meanX(), 0, 0) // With G = 0 this unfolds the triangle, and changes only negative entries.
 	var product kernel.Program[float32]
 	products := make([][]float64, len(vectors))
 	for r, vector := range vectors {

@@ -82,10 +82,10 @@ func (s *Search) reseed() {
 
 func (s *Search) splitInto(k, other, turns int) {
 	parent := s.cells[k]
-	mean, direction := parent.timesMean([][]float64{s.root})[0], gaussian(s.NumPairs(), s.random)
+	mean, direction := parent.timesMean([][]float64{s.root}, 1)[0], gaussian(s.NumPairs(), s.random)
 	for range turns {
 		along := floats.Dot(mean, direction)
-		direction = parent.timesMean([][]float64{direction})[0]
+		direction = parent.timesMean([][]float64{direction}, 1)[0]
 		floats.AddScaled(direction, -along, mean)
 		floats.Scale(1/max(floats.Norm(direction, 2), 1e-30), direction)
 	}
@@ -97,7 +97,7 @@ func (s *Search) splitInto(k, other, turns int) {
 }
 
 // gradients returns the gradient of the cell's bound in each difference of scores.
-func (c *cell) gradients() [][]float64 {
+func (c *cell) gradients(threads int) [][]float64 {
 	rows := make([][]float64, c.count)
 	for j, side := range c.sides {
 		if side != nil {
@@ -105,7 +105,7 @@ func (c *cell) gradients() [][]float64 {
 			floats.Scale(-1/c.length[j], rows[j])
 		}
 	}
-	return c.timesMean(rows)
+	return c.timesMean(rows, threads)
 }
 
 // moveScores descends on a soft maximum of the cells' bounds, which hardens with progress.

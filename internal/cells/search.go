@@ -46,7 +46,7 @@ func (b *Basis) Measure(given [][]float64, lean float64, random *rand.Rand) *Sea
 	for k, c := range s.cells {
 		c.given, c.policy = given, k
 		for i, q := range given[k] {
-			s.scores[k][i] = 1e-4*s.scores[k][i] - math.Pow(b.upper[i]/q, lean)/lean*b.root[i]
+			s.scores[k][i] = 1e-4*s.scores[k][i] - math.Pow(b.Upper[i]/q, lean)/lean*b.root[i]
 		}
 	}
 	s.normalise()
@@ -99,11 +99,16 @@ type Plan struct {
 	Stride                    float64
 	// If time runs short, all phases shrink to end by the Deadline. Zero means never.
 	Deadline time.Time
-	Threads  int
+	// Proved leaves time before the deadline for a proof.
+	Proved  bool
+	Threads int
 }
 
 // Steps returns the plan's length.
 func (p Plan) Steps() int { return p.Roaming + p.Centring + p.Frozen }
+
+// ProofSteps is about how many steps take as long as a proof.
+const ProofSteps = 150
 
 // Improve carries out a plan, and reports whether its deadline hurried it.
 func (s *Search) Improve(ctx context.Context, plan Plan) (hurried bool) {
@@ -111,36 +116,33 @@ func (s *Search) Improve(ctx context.Context, plan Plan) (hurried bool) {
 	for k := range momentum {
 		momentum[k] = make([]float64, s.NumPairs())
 	}
-	r := round{steps: stepsPerRound, threads: max(1, parallel.Threads(plan.Threads)/s.Len())}
-	if s.Work(s.Len()) < 3e5 {
-		r.threads = 1 // A step is too short to share.
+	r, threads := round{steps: stepsPerRound, threads: 1}, parallel.Threads(plan.Threads)
+	if large(s.System) || s.Work(1) > 3e5 && s.Len()%threads != 0 {
+		r.threads, threads = threads, 1 // A step is long enough to share.
 	}
 	began, moved := time.Now(), true
 	for steps := 0; ctx.Err() == nil; steps += stepsPerRound {
 		position := float64(steps)
-		if !plan.Deadline.IsZero() {
-			share := time.Since(began).Seconds() / max(plan.Deadline.Sub(began).Seconds(), 1e-9)
-			if byTime := share * float64(plan.Steps()); share > 0.1 && byTime > position {
-				position, hurried = byTime, true
-			}
+		if byTime := plan.positionByTime(began, steps); byTime > position {
+			position, hurried = byTime, true
 		}
 		if position >= float64(plan.Steps()) {
 			break
 		}
-		roaming := position < float64(plan.Roaming) && s.Len() > 1
+		r.roaming = position < float64(plan.Roaming) && s.Len() > 1
 		if r.moving = position < float64(plan.Roaming+plan.Centring); r.moving {
 			r.averaged, r.moving = 0, s.cells[0].given == nil
 		}
-		parallel.For(plan.Threads, s.Len(), func(_, k int) {
+		parallel.For(threads, s.Len(), func(_, k int) {
 			if moved {
 				s.cells[k].setScores(s.scores, k)
 			}
 			s.cells[k].iterate(ctx, r)
-			if roaming {
-				gradients[k] = s.cells[k].gradients()
+			if r.roaming {
+				gradients[k] = s.cells[k].gradients(r.threads)
 			}
 		})
-		if r.averaged, moved = r.averaged+stepsPerRound, roaming; roaming {
+		if r.averaged, moved = r.averaged+stepsPerRound, r.roaming; r.roaming {
 			s.moveScores(gradients, momentum, plan.Stride, position/float64(plan.Roaming))
 			if steps%60 == 50 && position < 0.6*float64(plan.Roaming) {
 				s.reseed()
@@ -148,6 +150,21 @@ func (s *Search) Improve(ctx context.Context, plan Plan) (hurried bool) {
 		}
 	}
 	return hurried
+}
+
+// positionByTime returns how far along the plan must be by now, to end in time.
+func (p Plan) positionByTime(began time.Time, steps int) float64 {
+	if p.Deadline.IsZero() || steps == 0 {
+		return 0
+	}
+	elapsed, allowed := time.Since(began).Seconds(), p.Deadline.Sub(began).Seconds()
+	if p.Proved {
+		allowed -= min(ProofSteps*elapsed/float64(steps), allowed/2)
+	}
+	if share := elapsed / max(allowed, 1e-9); share > 0.1 { // Before that, a pause would mislead.
+		return share * float64(p.Steps())
+	}
+	return 0
 }
 
 // Certify returns the argument for some members: one for each cell or, for a
@@ -177,13 +194,13 @@ func (s *Search) Suspects(perCell int) (suspects [][]float64) {
 	for _, c := range s.cells {
 		share, order := make([]float64, pairs), make([]int, pairs)
 		for i := range share {
-			share[i] = -float64(*entry(c.mean, i, i)) * s.scale[i] / c.centre.q[i]
+			share[i] = -float64(*entry(c.meanX(), i, i)) * s.scale[i] / c.centre.q[i]
 		}
 		floats.Argsort(share, order)
 		for _, i := range order[:min(perCell, pairs)] {
 			column := make([]float64, pairs)
 			for j, root := range s.root {
-				column[j] = root * (max(0, float64(*entry(c.mean, max(i, j), min(i, j)))) + 1e-12*root)
+				column[j] = root * (max(0, float64(*entry(c.meanX(), max(i, j), min(i, j)))) + 1e-12*root)
 			}
 			suspects = append(suspects, column)
 		}

@@ -80,16 +80,16 @@ func (w *Sweeper) Sweep(ctx context.Context, rows []kernel.Row64, unsettled func
 	return lanes
 }
 
-// reach returns, for each target state, a bound from every state on the largest
-// E[γ^(steps to the target)], and the bounds u on each pair's occupancy that follow.
-func (sys *System) reach(ctx context.Context) (reach []proof.Multipliers, u []float64) {
+// findUpper finds, for each target state, a bound from every state on the largest
+// E[γ^(steps to the target)], and the bounds on each pair's occupancy that follow.
+func (sys *System) findUpper(ctx context.Context) {
 	// Values that have settled under a slightly larger discount are bounds under the true one.
 	states, excess := sys.NumStates(), min(1e-4, max((1-sys.Discount)/500, 0x1p-25), (1-sys.Discount)/2)
 	w := sys.newSweeper(1+excess, func(*kernel.Program[float64], int) {}, func(p *kernel.Program[float64], s int) {
 		p.Merge(s)
 		p.Term(states+s, 1)
 	})
-	reach = make([]proof.Multipliers, states)
+	sys.reach = make([]proof.Multipliers, states)
 	polytope, threads := sys.Proof.Polytope(), parallel.Threads(0)
 	bounds, scratch := make([][]float64, threads), make([][]kernel.Row64, threads)
 	for worker := range bounds {
@@ -120,7 +120,7 @@ func (sys *System) reach(ctx context.Context) (reach []proof.Multipliers, u []fl
 			for s, value := range v {
 				v[s] = proof.Short(value)
 			}
-			reach[target] = proof.NewMultipliers(v)
+			sys.reach[target] = proof.NewMultipliers(v)
 			polytope.Narrow(bounds[worker], v)
 		}
 	})
@@ -129,7 +129,7 @@ func (sys *System) reach(ctx context.Context) (reach []proof.Multipliers, u []fl
 			bounds[0][i] = min(bounds[0][i], bound)
 		}
 	}
-	return reach, bounds[0]
+	sys.Upper = bounds[0]
 }
 
 // reachExactly maximises the time spent at the target, then adds a little of

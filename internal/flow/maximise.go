@@ -1,9 +1,6 @@
 package flow
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // A Vertex is a deterministic policy, with its values under some reward.
 type Vertex struct {
@@ -11,17 +8,11 @@ type Vertex struct {
 	Values []float64
 }
 
-// Clone returns a copy to warm-start from.
-func (v Vertex) Clone() Vertex { return Vertex{slices.Clone(v.Choice), slices.Clone(v.Values)} }
-
 // Maximise finds the policy with the largest reward·d by policy iteration, from
 // the vertex's values if it has any. Then Aᵀ·Values ≥ reward, up to rounding, and
 // the Evaluator holds the policy. A reward of −∞ forbids a pair.
 func (s *Solver) Maximise(reward []float64, v *Vertex) {
-	if v.Values == nil {
-		v.Values = make([]float64, s.NumStates())
-	}
-	v.Choice = append(v.Choice[:0], s.FirstPair[:s.NumStates()]...)
+	s.warm(v)
 	// Sweeps spread an improvement much further than one evaluation does, so give them as much time.
 	sweeps := min(max(int(s.Evaluator.Work())/(len(s.Next)+s.NumPairs())/4, 2), 100)
 	for round := range 200 {
@@ -32,13 +23,25 @@ func (s *Solver) Maximise(reward []float64, v *Vertex) {
 		for sweep := 1; sweep < sweeps; sweep++ {
 			s.sweep(reward, v, round+sweep)
 		}
-		clear(s.shares)
-		for _, pair := range v.Choice {
-			s.shares[pair] = 1
-		}
-		s.Evaluator.SetPolicy(s.shares)
+		s.Evaluator.SetPolicy(s.chosen(v))
 		s.Evaluator.Values(v.Values, reward)
 	}
+}
+
+func (s *Solver) warm(v *Vertex) {
+	if v.Values == nil {
+		v.Values = make([]float64, s.NumStates())
+	}
+	v.Choice = append(v.Choice[:0], s.FirstPair[:s.NumStates()]...)
+}
+
+// chosen returns a vertex's policy as shares, in the solver's scratch.
+func (s *Solver) chosen(v *Vertex) []float64 {
+	clear(s.shares)
+	for _, pair := range v.Choice {
+		s.shares[pair] = 1
+	}
+	return s.shares
 }
 
 // sweep improves each state in turn, inward or outward, and reports any change of action.

@@ -15,8 +15,14 @@ import (
 	"github.com/polycover/polycover/proof"
 )
 
-// maxGramFill bounds the factor of A·diag·Aᵀ.
-const maxGramFill = 13_000_000
+const (
+	// MaxPairs and MaxStates bound what the start may reach. Bounding the
+	// occupancies takes time and memory that grow with the square of the states.
+	MaxPairs  = 200_000
+	MaxStates = 16_000
+	// maxGramFill bounds the factor of A·diag·Aᵀ.
+	maxGramFill = 13_000_000
+)
 
 // A Term is an entry of A, in a column or a row.
 type Term struct {
@@ -36,6 +42,10 @@ type System struct {
 	// Outward lists the states by their distance from the start.
 	Outward []int32
 
+	// Upper bounds each pair's occupancy under every policy, and reach proves it.
+	Upper []float64
+	reach []proof.Multipliers
+
 	evaluator *mdp.Evaluator
 	gram      *sparse.Pattern
 	solvers   sync.Pool
@@ -46,6 +56,9 @@ func NewSystem(ctx context.Context, m *mdp.Model) (*System, error) {
 	space, err := mdp.NewSpace(m)
 	if err != nil {
 		return nil, err
+	} else if space.NumPairs() > MaxPairs || space.NumStates() > MaxStates {
+		return nil, fmt.Errorf("%w: the start can reach %d states and %d pairs, and a radius can be proved for at most %d states and %d pairs",
+			mdp.ErrTooLarge, space.NumStates(), space.NumPairs(), MaxStates, MaxPairs)
 	}
 	sys := &System{Space: space, Proof: proof.NewFlow(space), Rows: make([][]Term, space.NumStates())}
 	if 1-space.Discount < 1e4*sys.Proof.Slop {
@@ -70,8 +83,14 @@ func NewSystem(ctx context.Context, m *mdp.Model) (*System, error) {
 	sys.gram, err = sparse.Analyze(ctx, sys.sharingAColumn(), maxGramFill)
 	if errors.Is(err, sparse.ErrFill) {
 		err = fmt.Errorf("%w: the %d reachable states are too densely connected to be covered", mdp.ErrTooLarge, space.NumStates())
+	} else if err == nil {
+		sys.findUpper(ctx)
+		err = ctx.Err()
 	}
-	return sys, err
+	if err != nil {
+		return nil, err
+	}
+	return sys, nil
 }
 
 func appendColumn(terms []Term, space *mdp.Space, pair int) []Term {

@@ -42,3 +42,12 @@ func multiplyPortable(dst, matrix, vector []float64) {
 		dst[r] = sum
 	}
 }
+
+// AddScaled adds scale × values to dst, at any length.
+func AddScaled(dst []float64, scale float64, values []float64) {
+	whole := len(values) / Chunk * Chunk
+	RankOne(dst[:whole], []float64{scale}, values[:whole])
+	for j, value := range values[whole:] {
+		dst[whole+j] += scale * value
+	}
+}

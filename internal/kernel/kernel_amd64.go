@@ -92,3 +92,20 @@ func rankOneAVX2(matrix, column, row []float64)
 
 //go:noescape
 func multiplyAVX2(dst, matrix, vector []float64)
+
+func addWide(steps []step, sources []uint32, weights []float32, dst, src []Row32) {
+	switch {
+	case hasAVX512:
+		addWideAVX512(steps, sources, weights, dst, src)
+	case hasAVX2:
+		addWideAVX2(steps, sources, weights, dst, src)
+	default:
+		addWidePortable(steps, sources, weights, dst, src)
+	}
+}
+
+//go:noescape
+func addWideAVX512(steps []step, sources []uint32, weights []float32, dst, src []Row32)
+
+//go:noescape
+func addWideAVX2(steps []step, sources []uint32, weights []float32, dst, src []Row32)

@@ -4,6 +4,7 @@ package kernel
 
 var (
 	add      = addPortable
+	addWide  = addWidePortable
 	maximum  = maxPortable
 	project  = projectPortable
 	blend    = blendPortable

@@ -105,12 +105,39 @@ func checkDense(t *testing.T) {
 	}
 }
 
+func checkWide(t *testing.T) {
+	t.Helper()
+	random := rand.New(rand.NewPCG(7, 8))
+	src, got := randomRows[float32, Row32](random, 9), randomRows[float32, Row32](random, 9)
+	want := slices.Clone(got)
+	var wide, plain Program[float32]
+	for step, begin := range []func(*Program[float32], int){(*Program[float32]).Set, (*Program[float32]).Merge} {
+		begin(&wide, 1+4*step)
+		var weights [9][Wide]float64
+		for source := range weights {
+			weights[source] = [Wide]float64{small(random), small(random), small(random), small(random)}
+			wide.Terms4(source, weights[source])
+		}
+		for row := range Wide {
+			begin(&plain, 1+4*step+row)
+			for source := range weights {
+				plain.Term(source, weights[source][row])
+			}
+		}
+	}
+	Add(&wide, got, src)
+	if Add(&plain, want, src); !slices.Equal(got, want) {
+		t.Error("a wide program differs from its plain form")
+	}
+}
+
 func checkKernels(t *testing.T) {
 	t.Helper()
 	checkProgram(t, Add, func(a, b float32) float32 { return a + b })
 	checkProgram(t, Max, math.Max)
 	checkProject(t)
 	checkDense(t)
+	checkWide(t)
 	mean := []Row32{{0: 8}, {63: 4}}
 	if Blend(mean, []Row32{{}, {1: 4, 63: 8}}, 0.25); !slices.Equal(mean, []Row32{{0: 6}, {1: 1, 63: 5}}) {
 		t.Errorf("Blend gave %v", mean)

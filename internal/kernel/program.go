@@ -34,11 +34,24 @@ type Program[T float32 | float64] struct {
 	sources          []uint32 // in bytes
 	weights          []T
 	targetRows, rows int
+	wide             bool
 }
 
 // Reset empties the program and keeps its memory.
 func (p *Program[T]) Reset() {
 	*p = Program[T]{steps: p.steps[:0], sources: p.sources[:0], weights: p.weights[:0]}
+}
+
+// Wide is how many rows a step of a wide program writes.
+const Wide = 4
+
+// Terms4 adds a source row to each of the Wide rows from the current step's
+// target on, which reads it once for all four. A program that uses it, uses it in
+// every step, only with Add, and never reads a step's own targets.
+func (p *Program[T]) Terms4(source int, weights [Wide]float64) {
+	p.Term(source, weights[0])
+	p.weights = append(p.weights, T(weights[1]), T(weights[2]), T(weights[3]))
+	p.wide = true
 }
 
 // Set begins a step that overwrites a row with the sum of the terms that follow.
@@ -60,20 +73,27 @@ func (p *Program[T]) Term(source int, weight float64) {
 	p.rows = max(p.rows, source+1)
 }
 
-// Terms returns the program's length.
-func (p *Program[T]) Terms() int { return len(p.sources) }
+// Terms returns the program's cost, in plain terms.
+func (p *Program[T]) Terms() int { return (2*len(p.sources) + len(p.weights)) / 3 }
 
 // runnable guards the assembly, which checks no bounds.
 func (p *Program[T]) runnable(targetRows, sourceRows int) bool {
 	if p.targetRows > min(targetRows, 1<<32/rowBytes) || p.rows > min(sourceRows, 1<<32/rowBytes) {
 		panic("kernel: a program's rows are out of range")
 	}
+	if p.wide && (len(p.weights) != Wide*len(p.sources) || p.targetRows+Wide-1 > targetRows) {
+		panic("kernel: a wide program has a plain term, or its rows are out of range")
+	}
 	return len(p.steps) > 0
 }
 
 // Add runs a program whose merges add. dst and src may be the same rows.
 func Add(p *Program[float32], dst, src []Row32) {
-	if p.runnable(len(dst), len(src)) {
+	switch {
+	case !p.runnable(len(dst), len(src)):
+	case p.wide:
+		addWide(p.steps, p.sources, p.weights, dst, src)
+	default:
 		add(p.steps, p.sources, p.weights, dst, src)
 	}
 }
@@ -87,6 +107,20 @@ func Max(p *Program[float64], dst, src []Row64) {
 
 func addPortable(steps []step, sources []uint32, weights []float32, dst, src []Row32) {
 	runPortable(steps, sources, weights, dst, src, func(a, b float32) float32 { return a + b })
+}
+
+func addWidePortable(steps []step, sources []uint32, weights []float32, dst, src []Row32) {
+	var own []float32
+	for _, s := range steps {
+		for row := range uint32(Wide) {
+			own = own[:0]
+			for t := range s.terms {
+				own = append(own, weights[Wide*t+row])
+			}
+			addPortable([]step{{s.target + row*rowBytes, s.terms, s.merge}}, sources, own, dst, src)
+		}
+		sources, weights = sources[s.terms:], weights[Wide*s.terms:]
+	}
 }
 
 func maxPortable(steps []step, sources []uint32, weights []float64, dst, src []Row64) {

@@ -44,9 +44,9 @@ func (p *Problem) setObjective(kept float64) {
 	costs := p.tableauRow(p.rows)
 	copy(p.pivotRow, costs)
 	clear(costs)
-	p.addScaled(costs, kept, p.pivotRow)
+	kernel.AddScaled(costs, kept, p.pivotRow)
 	if place := p.place[p.objective]; place >= 0 {
-		p.addScaled(costs, 1, p.tableauRow(int(place)))
+		kernel.AddScaled(costs, 1, p.tableauRow(int(place)))
 	} else {
 		costs[^place]++
 	}

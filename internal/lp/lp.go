@@ -124,12 +124,12 @@ func (p *Problem) ChangeRow(row int, columns []int32, entries []float64) {
 		if own[j] = entries[at]; p.place[j] < 0 {
 			change[^p.place[j]] += step
 		} else {
-			p.addScaled(change, step, p.tableauRow(int(p.place[j])))
+			kernel.AddScaled(change, step, p.tableauRow(int(p.place[j])))
 		}
 	}
 	place := p.place[p.columns+row]
 	if place >= 0 {
-		p.addScaled(p.tableauRow(int(place)), 1, change)
+		kernel.AddScaled(p.tableauRow(int(place)), 1, change)
 		return
 	}
 	// The new variable is the old one plus the change, so solve for the old one.
@@ -145,11 +145,6 @@ func (p *Problem) ChangeRow(row int, columns []int32, entries []float64) {
 	p.age++
 }
 
-func (p *Problem) addScaled(dst []float64, scale float64, row []float64) {
-	p.factor[0] = scale
-	kernel.RankOne(dst, p.factor[:1], row)
-}
-
 // pivot exchanges a row's basic variable and a column's nonbasic one. It leaves the old column in factor.
 func (p *Problem) pivot(row, column int) {
 	own := p.tableauRow(row)
@@ -157,11 +152,10 @@ func (p *Problem) pivot(row, column int) {
 	for r, at := 0, column; r < len(p.factor); r, at = r+1, at+p.stride {
 		p.factor[r], p.tableau[at] = p.tableau[at], 0
 	}
-	own[column], p.factor[row] = -1, -inverse
+	own[column], p.factor[row] = -1, 0
 	clear(p.pivotRow)
-	kernel.RankOne(p.pivotRow, p.factor[row:row+1], own)
+	kernel.AddScaled(p.pivotRow, -inverse, own)
 	copy(own, p.pivotRow)
-	p.factor[row] = 0
 	kernel.RankOne(p.tableau, p.factor, p.pivotRow)
 	leaving, entering := p.basic[row], p.nonbasic[column]
 	p.basic[row], p.nonbasic[column] = entering, leaving

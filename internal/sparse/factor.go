@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/polycover/polycover/internal/kernel"
 )
 
 // A Factor holds a matrix D − N and then its factors (Π − L) Π⁻¹ (Π − U), with
@@ -151,7 +153,7 @@ func scatter(dst []float64, places []int32, values []float64, scale float64) {
 		return
 	}
 	if contiguous(places) {
-		floats.AddScaled(dst[places[0]:][:len(values)], scale, values)
+		kernel.AddScaled(dst[places[0]:][:len(values)], scale, values)
 		return
 	}
 	values = values[:len(places)]

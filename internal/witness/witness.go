@@ -30,19 +30,14 @@ func At(d []float64, centres [][]float64) Witness {
 	return w
 }
 
-// Affordable returns how many searches from one start take about so many multiplications, from least to most.
-func Affordable(sys *flow.System, work float64, least, most int) int {
-	return min(max(int(work/(10*sys.Work())), least), most)
-}
-
 // Search climbs from the most promising suspects, which are policies as weights
 // on the pairs, and from policies that make for one poorly covered pair. The
 // centres must be positive. It returns the ends of its climbs, the farthest
 // first, and at least one even if the context is done.
-func Search(ctx context.Context, sys *flow.System, centres [][]float64, upper []float64, suspects [][]float64, climbs int) []Witness {
+func Search(ctx context.Context, sys *flow.System, centres [][]float64, suspects [][]float64, climbs int) []Witness {
 	exposure, order := make([]float64, sys.NumPairs()), make([]int, sys.NumPairs())
 	for _, q := range centres {
-		for i, u := range upper {
+		for i, u := range sys.Upper {
 			exposure[i] = max(exposure[i], q[i]/u/u)
 		}
 	}
@@ -50,13 +45,12 @@ func Search(ctx context.Context, sys *flow.System, centres [][]float64, upper []
 	starts := make([]Witness, len(suspects)+min(climbs, len(order)))
 	each(ctx, sys, len(starts), func(s *flow.Solver, at int) {
 		if at < len(suspects) {
-			starts[at] = At(s.Occupancy(suspects[at]), centres)
+			starts[at] = At(s.QuickFloor(suspects[at]), centres)
 			return
 		}
 		reward := make([]float64, len(order))
 		reward[order[at-len(suspects)]] = 1
-		s.Maximise(reward, new(flow.Vertex))
-		starts[at] = At(s.Evaluator.Occupancy(nil), centres)
+		starts[at] = At(s.Respond(reward, new(flow.Vertex)), centres)
 	})
 	starts = ranked(starts)
 	starts = starts[:min(len(starts), climbs)]
@@ -99,8 +93,7 @@ func Climb(ctx context.Context, s *flow.Solver, from Witness, centres [][]float6
 				reward[i] += weight * d[i] / q[i]
 			}
 		}
-		s.Maximise(reward, &vertex)
-		toward := s.Evaluator.Occupancy(nil)
+		toward := s.Respond(reward, &vertex)
 		length, there := bestStep(lines, d, toward, centres, hardness)
 		for i := range d {
 			d[i] = (1-length)*d[i] + length*toward[i]
@@ -161,7 +154,7 @@ func Prove(sys *flow.System, witness []float64, cover [][]float64) float64 {
 }
 
 // Against returns a quick lower bound, under rounding, on the radius of members that visit every pair.
-func Against(ctx context.Context, sys *flow.System, members *flow.Members, limits flow.Limits) float64 {
-	farthest := Search(ctx, sys, members.Centres(), limits.Upper, nil, Affordable(sys, 2e7, 2, 16))
+func Against(ctx context.Context, sys *flow.System, members *flow.Members) float64 {
+	farthest := Search(ctx, sys, members.Centres(), nil, 16)
 	return Prove(sys, farthest[0].Occupancy, members.Weights)
 }
