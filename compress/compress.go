@@ -26,12 +26,24 @@ import (
 // MaxPolicies is the size of the largest cover that is searched for.
 const MaxPolicies = cells.MaxCells
 
+// A Method is a way to search for a cover.
+type Method string
+
+const (
+	// Auto is the search by cells. It is the default.
+	Auto Method = "auto"
+	// PSCA is the thesis's descent and ascent on softmax policies, as a baseline.
+	// For a sigma it tries up to 16 policies, unless Policies says otherwise.
+	PSCA Method = "psca"
+)
+
 // Options say which cover to look for. The zero value asks for the best single policy.
 type Options struct {
 	// Sigma, if not 0, asks for the fewest policies whose radius is at most Sigma.
 	Sigma float64
 	// Policies, if not 0, is the most policies to use.
 	Policies int
+	Method   Method
 	// Time limits the search, by default to radius.DefaultTime. The first proved cover is always finished.
 	Time time.Duration
 	// Seed fixes the result on any number of threads, unless time runs out.
@@ -45,6 +57,8 @@ func (o Options) Validate() error {
 	switch {
 	case o.Policies < 0 || o.Policies > MaxPolicies:
 		return fmt.Errorf("the number of policies must be from 1 to %d, not %d", MaxPolicies, o.Policies)
+	case o.Method != "" && o.Method != Auto && o.Method != PSCA:
+		return fmt.Errorf("unknown method %q", o.Method)
 	case o.Time < 0:
 		return errors.New("the time limit is negative")
 	case o.Sigma != 0:
@@ -83,6 +97,8 @@ type Result struct {
 	Ladder []Rung
 	// Differences lists the states where the members differ, the most telling first.
 	Differences []int
+	// PSCA is set by that method.
+	PSCA *PSCAReport
 }
 
 // Cover searches for a cover of a model that has a start and a discount below 1.
@@ -94,10 +110,14 @@ func Cover(ctx context.Context, m *mdp.Model, options Options) (*Result, error) 
 	}
 	limit := cmp.Or(options.Time, radius.DefaultTime)
 	deadline := time.Now().Add(limit)
-	if options.Policies == 0 {
-		if options.Policies = 1; options.Sigma > 0 {
-			options.Policies = MaxPolicies
-		}
+	switch {
+	case options.Policies > 0:
+	case options.Sigma == 0:
+		options.Policies = 1
+	case options.Method == PSCA:
+		options.Policies = pscaCap
+	default:
+		options.Policies = MaxPolicies
 	}
 	sys, err := flow.NewSystem(ctx, m)
 	if err != nil {
@@ -108,23 +128,29 @@ func Cover(ctx context.Context, m *mdp.Model, options Options) (*Result, error) 
 	if !s.fits(1) {
 		s.deadline = deadline.Add(-limit / 2)
 	}
-	if err := s.firstCover(ctx); err != nil {
-		return nil, err
-	}
 	working, cancel := context.WithDeadline(ctx, s.deadline)
 	defer cancel()
-	s.climb(working)
-
-	stopped := radius.Stalled
-	switch {
-	case s.covered():
+	var report *PSCAReport
+	if options.Method == PSCA {
+		report, err = s.psca(working)
+	} else if err = s.firstCover(ctx); err == nil {
+		s.climb(working)
+	}
+	if err != nil {
+		return nil, err
+	}
+	stopped := radius.StopFor(ctx, working)
+	if s.covered() {
 		stopped = radius.Answered
-	case errors.Is(ctx.Err(), context.Canceled):
-		stopped = radius.Interrupted
-	case s.hurried || working.Err() != nil:
+	} else if s.hurried && stopped == radius.Stalled {
 		stopped = radius.OutOfTime
 	}
 	measuring, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	return s.result(measuring, stopped)
+	r, err := s.result(measuring)
+	if err != nil {
+		return nil, err
+	}
+	r.Stopped, r.PSCA = stopped, report
+	return r, nil
 }

@@ -12,10 +12,10 @@ import (
 )
 
 // result adds the lower bounds to the best cover. They are weaker if the context ends early.
-func (s *search) result(ctx context.Context, stopped radius.Stop) (*Result, error) {
+func (s *search) result(ctx context.Context) (*Result, error) {
 	best, centres := s.best, s.best.Centres()
 	r := &Result{
-		Policies: best.Policies, Proof: best.proof, Stopped: stopped,
+		Policies: best.Policies, Proof: best.proof,
 		Pairs: s.NumPairs(), Ladder: s.ladder, Differences: s.differences(centres),
 	}
 	farthest := witness.Search(ctx, s.System, centres, best.suspects[:min(len(best.suspects), 64)], 8)

@@ -9,12 +9,8 @@ import (
 	"github.com/polycover/polycover/proof"
 )
 
-const (
-	// maxTableau bounds the entries of the linear program, beyond which boxes get nowhere.
-	maxTableau = 300_000
-	// maxTreeBytes bounds the memory for open boxes and the proof's steps.
-	maxTreeBytes = 1 << 30
-)
+// maxTableau bounds the entries of the linear program, beyond which boxes get nowhere.
+const maxTableau = 300_000
 
 // A boxMethod runs the branch and bound.
 type boxMethod struct {
@@ -51,7 +47,7 @@ func (b *boxMethod) turn(ctx context.Context) bool {
 		s.Release()
 	}
 	m.Upper = min(m.Upper, tree.Bound())
-	return !tree.Done(m.target()) && tree.Bytes < maxTreeBytes && !b.hopeless()
+	return !tree.Done(m.target()) && tree.Bytes < boxes.MaxBytes && !b.hopeless()
 }
 
 // hopeless reports whether, at its present pace, the tree would need a thousand

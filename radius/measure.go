@@ -2,7 +2,6 @@ package radius
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -51,14 +50,8 @@ func (r *Result) measure(ctx context.Context, model *mdp.Model, policies []*mdp.
 	if m.Upper < math.Inf(1) {
 		m.alternate(working, tree, newCellMethod(m))
 	}
-	switch {
-	case m.answered():
-	case errors.Is(ctx.Err(), context.Canceled):
-		r.Stopped = Interrupted
-	case working.Err() != nil:
-		r.Stopped = OutOfTime
-	default:
-		r.Stopped = Stalled
+	if !m.answered() {
+		r.Stopped = StopFor(ctx, working)
 	}
 	if m.Proof && m.Upper < math.Inf(1) {
 		if r.Proof, err = tree.finalProof(context.WithoutCancel(ctx)); err != nil {

@@ -5,7 +5,11 @@
 //	R = max over occupancies d of min over k of Σᵢ dᵢ²/qₖᵢ.
 package radius
 
-import "math"
+import (
+	"context"
+	"errors"
+	"math"
+)
 
 // An Interval holds a radius. Both ends are bounds that hold under rounding.
 type Interval struct{ Lower, Upper float64 }
@@ -41,6 +45,17 @@ const (
 	OutOfTime   Stop = "time"
 	Interrupted Stop = "interrupted"
 )
+
+// StopFor says why a search ended with no answer, given its caller's context and the one with its time limit.
+func StopFor(caller, limited context.Context) Stop {
+	switch {
+	case errors.Is(caller.Err(), context.Canceled):
+		return Interrupted
+	case limited.Err() != nil:
+		return OutOfTime
+	}
+	return Stalled
+}
 
 // Episodes returns how many episodes from the closest member of a cover are
 // enough to estimate any policy's value, under any reward, with a given standard

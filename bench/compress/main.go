@@ -3,6 +3,7 @@
 //
 //	go run ./bench/compress [-models grid5,cliff] [-k 4] [-time 30s] [-seed 0]
 //	go run ./bench/compress -threads
+//	go run ./bench/compress -psca
 package main
 
 import (
@@ -37,7 +38,12 @@ func main() {
 	limit := flag.Duration("time", 30*time.Second, "the time limit of each run")
 	seed := flag.Uint64("seed", 0, "the seed")
 	threads := flag.Bool("threads", false, "compare one thread with two, on grid10 with four policies")
+	baseline := flag.Bool("psca", false, "compare PSCA with the default method, on the models of up to 100 pairs")
 	flag.Parse()
+	if *baseline {
+		comparePSCA(*seed)
+		return
+	}
 	if *threads {
 		compareThreads()
 		return
@@ -93,4 +99,15 @@ func compareThreads() {
 	slices.Sort(seconds[0])
 	slices.Sort(seconds[1])
 	fmt.Printf("two threads are %.2f times as fast\n", seconds[0][2]/seconds[1][2])
+}
+
+func comparePSCA(seed uint64) {
+	fmt.Println("| Model | Pairs | Policies | PSCA's radius | Seconds | Its linear bound | Default's radius | Seconds |\n|---|---|---|---|---|---|---|---|")
+	for _, name := range []string{"riverswim6", "garnet10", "grid3", "riverswim20", "lake4", "grid5"} {
+		for _, policies := range []int{1, 2, 4} {
+			baseline, slow, _ := measure(load(name), compress.Options{Policies: policies, Method: compress.PSCA, Seed: seed})
+			r, fast, _ := measure(load(name), compress.Options{Policies: policies, Seed: seed})
+			fmt.Printf("| %s | %d | %d | %.4g | %.2f | %.4g | %.4g | %.2f |\n", name, r.Pairs, policies, baseline.Radius.Upper, slow, baseline.PSCA.Linear, r.Radius.Upper, fast)
+		}
+	}
 }

@@ -143,10 +143,7 @@ func newCheckResult(m *mdp.Model, policies []*mdp.Policy, found *radius.Result) 
 }
 
 func (r *checkResult) summarise(p *page) {
-	bounds, verdict := radius.Interval{Lower: float64(r.Radius.Lower), Upper: float64(r.Radius.Upper)}, ""
-	if r.Status != "" {
-		verdict = fmt.Sprintf("%s for sigma %v. ", r.Status, r.Sigma)
-	}
+	bounds, verdict := radius.Interval{Lower: float64(r.Radius.Lower), Upper: float64(r.Radius.Upper)}, r.verdict()
 	if math.IsInf(bounds.Lower, 1) {
 		p.line("%sThe radius is infinite (%s, %d pairs).", verdict, policyCount(r.Policies), r.Pairs)
 		p.line("Each policy never takes some pair, so its logs cannot judge a policy that does, such as the uniform one.")

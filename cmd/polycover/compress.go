@@ -19,6 +19,7 @@ type coverCommands struct {
 	Check    checkCommand    `cmd:"" help:"Measure how well your own policies cover all others."`
 	Verify   verifyCommand   `cmd:"" help:"Replay a proof, with no search."`
 	Inspect  inspectCommand  `cmd:"" help:"Show what was read from a model, and which values of sigma are useful."`
+	Geometry geometryCommand `cmd:"" help:"Cover bare distributions, with the thesis's checks and counts."`
 }
 
 var errTime = errors.New("--time must be positive, such as --time 30s")
@@ -30,7 +31,8 @@ type compressCommand struct {
 	Output   string        `short:"o" placeholder:"FILE" help:"Save the policies here."`
 	Proof    string        `placeholder:"FILE" help:"Save the proof here."`
 	Witness  string        `placeholder:"FILE" help:"Save the worst-covered policy that was found here."`
-	Method   string        `enum:"auto" default:"auto" help:"The search: ${enum}."`
+	Method   string        `enum:"auto,psca" default:"auto" help:"The search: auto, or psca for the thesis's baseline."`
+	Class    string        `placeholder:"POLICIES" help:"Cover only the policies in this file, with some of their own."`
 	Time     time.Duration `default:"60s" help:"Stop after this long with the best cover so far."`
 	Seed     uint64        `placeholder:"N" help:"The seed of the random starts."`
 	modelFlags
@@ -53,7 +55,7 @@ func (cmd *compressCommand) options() (options compress.Options) {
 	if cmd.Policies != nil {
 		options.Policies = *cmd.Policies
 	}
-	options.Time, options.Seed = cmd.Time, cmd.Seed
+	options.Method, options.Time, options.Seed = compress.Method(cmd.Method), cmd.Time, cmd.Seed
 	return options
 }
 
@@ -66,6 +68,8 @@ func (cmd *compressCommand) Validate() error {
 		return errors.New("give either --sigma X, the radius to reach, or -k K, the number of policies")
 	case options.Sigma == 0 && options.Policies == 0:
 		return errors.New("--sigma must be above 1, and -k at least 1")
+	case cmd.Class != "" && (cmd.Proof != "" || options.Method == compress.PSCA):
+		return errors.New("--class takes neither --proof nor --method: it compares every two policies, which is its own check")
 	case cmd.Time <= 0:
 		return errTime
 	}
@@ -96,6 +100,20 @@ func (f *coverFields) exit() error {
 	return nil
 }
 
+// verdict begins a summary, if a sigma was asked for.
+func (f *coverFields) verdict() string {
+	if f.Status == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s for sigma %v. ", f.Status, f.Sigma)
+}
+
+type pscaFields struct {
+	Game        number `json:"game_value"`
+	Linear      number `json:"linear_bound"`
+	Equilibrium bool   `json:"equilibrium"`
+}
+
 type rung struct {
 	Policies int     `json:"policies"`
 	Upper    float64 `json:"upper"`
@@ -103,11 +121,12 @@ type rung struct {
 
 type compressResult struct {
 	coverFields
-	Radius     interval `json:"radius"`
-	Uniform    number   `json:"uniform_radius_lower"`
-	BestSingle number   `json:"best_single_radius_lower"`
-	Needed     int      `json:"policies_needed_lower,omitempty"`
-	Ladder     []rung   `json:"radius_by_policies"`
+	Radius     interval    `json:"radius"`
+	Uniform    number      `json:"uniform_radius_lower"`
+	BestSingle number      `json:"best_single_radius_lower"`
+	Needed     int         `json:"policies_needed_lower,omitempty"`
+	Ladder     []rung      `json:"radius_by_policies"`
+	PSCA       *pscaFields `json:"psca,omitempty"`
 	// Table holds the policies as CSV when they are not saved.
 	Table   string `json:"policies_csv,omitempty"`
 	Output  string `json:"policies_file,omitempty"`
@@ -127,10 +146,19 @@ func (cmd *compressCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
+	var class []*mdp.Policy
+	if cmd.Class != "" {
+		if class, err = cmd.loadPolicies(c, cmd.Class, m); err != nil {
+			return err
+		}
+	}
 	if err := c.checkOutputs(cmd.Output, cmd.Proof, cmd.Witness); err != nil {
 		return err
 	}
 	read, options := time.Since(began), cmd.options()
+	if class != nil {
+		return cmd.coverClass(c, m, class, read)
+	}
 	options.Progress = func(r compress.Rung) {
 		c.progress("%s, radius at most %s (Ctrl-C keeps the best so far)", policyCount(r.Policies), roundedUp(r.Radius))
 	}
@@ -159,6 +187,9 @@ func newCompressResult(m *mdp.Model, cover *compress.Result) *compressResult {
 		Uniform: number(cover.Uniform), BestSingle: number(cover.BestSingle), Needed: cover.Needed, model: m, cover: cover,
 	}
 	r.Stopped, r.Pairs, r.Policies, r.Status = string(cover.Stopped), cover.Pairs, len(cover.Policies), cover.Status
+	if report := cover.PSCA; report != nil {
+		r.PSCA = &pscaFields{number(report.Game), number(report.Linear), report.Equilibrium.Holds()}
+	}
 	for _, step := range cover.Ladder {
 		r.Ladder = append(r.Ladder, rung{step.Policies, step.Radius})
 	}
@@ -217,6 +248,10 @@ func (r *compressResult) summarise(p *page) {
 	p.line("")
 	rows := [][]any{radiusRow("this cover", r.cover.Radius), atLeastRow("uniform logging", r.cover.Uniform)}
 	p.radiusTable(append(rows, atLeastRow("any one policy", r.cover.BestSingle)))
+	if r.PSCA != nil {
+		p.line("\nPSCA's own estimates: the game's value is %.4g, and the linear bound %.4g.", r.PSCA.Game, r.PSCA.Linear)
+		p.line("It ended %s.", equilibriumText(r.cover.PSCA.Equilibrium))
+	}
 	r.summariseDifferences(p)
 	p.saved("policies", r.Output)
 	p.saved("proof", r.Proof)
@@ -224,6 +259,21 @@ func (r *compressResult) summarise(p *page) {
 	if r.Table != "" {
 		p.line("\n%s", strings.Join(shownLines(r.Table), "\n"))
 	}
+}
+
+func equilibriumText(e compress.Equilibrium) string {
+	const missed = "at no differential Stackelberg equilibrium: "
+	switch {
+	case !e.Smooth:
+		return missed + "two leaders tie, so there is no gradient"
+	case !e.Stationary:
+		return missed + "the gradients do not vanish"
+	case !e.Follower:
+		return missed + "the follower is at no strict maximum"
+	case !e.Leader:
+		return missed + "the leader is at no strict minimum"
+	}
+	return "at a differential Stackelberg equilibrium, which is only a local property"
 }
 
 func shownLines(text string) (lines []string) {

@@ -138,21 +138,21 @@ func counted(count int, one, many string) string {
 }
 
 // roundedUp writes an upper bound in four digits, so that it stays a bound.
-func roundedUp(x float64) string { return roundedToward(x, 1) }
+func roundedUp(x float64) string { return roundedToward(x, 1, 4) }
 
 // roundedDown writes a lower bound in four digits, so that it stays a bound.
-func roundedDown(x float64) string { return roundedToward(x, -1) }
+func roundedDown(x float64) string { return roundedToward(x, -1, 4) }
 
-func roundedToward(x, direction float64) string {
+func roundedToward(x, direction float64, digits int) string {
 	if math.IsInf(x, 0) {
 		return strings.TrimPrefix(strings.Replace(fmt.Sprint(x), "Inf", "infinity", 1), "+")
 	}
-	nearest, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 3, 64), 64)
+	nearest, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', digits-1, 64), 64)
 	if (x-nearest)*direction > 0 {
-		nearest += direction * math.Pow10(int(math.Floor(math.Log10(math.Abs(x))))-3)
+		nearest += direction * math.Pow10(int(math.Floor(math.Log10(math.Abs(x))))+1-digits)
 	}
-	if size := math.Abs(nearest); size >= 1e4 && size < 1e7 {
+	if size := math.Abs(nearest); size >= math.Pow10(digits) && size < 1e7 {
 		return strconv.FormatFloat(nearest, 'f', 0, 64)
 	}
-	return strconv.FormatFloat(nearest, 'g', 4, 64)
+	return strconv.FormatFloat(nearest, 'g', digits, 64)
 }

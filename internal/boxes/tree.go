@@ -17,6 +17,9 @@ import (
 	"github.com/polycover/polycover/proof"
 )
 
+// MaxBytes is the size at which callers should give up on a tree.
+const MaxBytes = 1 << 30
+
 // A Problem is what a Tree bounds.
 type Problem struct {
 	Polytope *proof.Polytope
