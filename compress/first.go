@@ -23,8 +23,7 @@ type search struct {
 	scale  []float64 // the occupancy of the first cover
 	best   *cover
 	ladder []Rung
-	// againstOne holds suspects against the best single policy.
-	againstOne [][]float64
+	single *cover // the best with one policy, less its proof
 }
 
 // A cover is a proved set of policies.
@@ -51,7 +50,7 @@ func (s *search) offer(c *cover) {
 	s.best = c
 	s.ladder = append(slices.DeleteFunc(s.ladder, func(r Rung) bool { return r.Policies >= rung.Policies }), rung)
 	if rung.Policies == 1 {
-		s.againstOne = c.suspects
+		s.single = &cover{Members: c.Members, suspects: c.suspects}
 	}
 	if s.Progress != nil {
 		s.Progress(rung)

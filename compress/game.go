@@ -79,17 +79,25 @@ func closest(leaders []*player, follower *player) (k int, value float64) {
 	return k, value
 }
 
-// move takes a step of Adam along a gradient. Plain steps stall, since softmax
-// gradients shrink with the occupancies. Logits stay within ±limit.
-func (p *player) move(gradient []float64, rate, limit float64) {
+// move takes a plain step. Logits stay within ±limit.
+func (p *player) move(direction []float64, rate, limit float64) {
+	for i, step := range direction {
+		p.logits[i] = min(max(p.logits[i]+rate*step, -limit), limit)
+	}
+	p.refresh()
+}
+
+// adapt rescales a gradient as Adam does. A follower's plain steps would stall,
+// since its gradient vanishes in the states that it has yet to find.
+func (p *player) adapt(gradient []float64) []float64 {
 	p.steps++
-	rate *= math.Sqrt(1-math.Pow(0.99, p.steps)) / (1 - math.Pow(0.8, p.steps))
+	unbias := math.Sqrt(1-math.Pow(0.99, p.steps)) / (1 - math.Pow(0.8, p.steps))
 	for i, g := range gradient {
 		p.mean[i] += 0.2 * (g - p.mean[i])
 		p.square[i] += 0.01 * (g*g - p.square[i])
-		p.logits[i] = min(max(p.logits[i]+rate*p.mean[i]/(math.Sqrt(p.square[i])+1e-14), -limit), limit)
+		gradient[i] = unbias * p.mean[i] / (math.Sqrt(p.square[i]) + 1e-14)
 	}
-	p.refresh()
+	return gradient
 }
 
 // An Equilibrium reports, in plain floating point, which conditions of a

@@ -36,7 +36,7 @@ func (s *search) climb(ctx context.Context) {
 	}
 	l.top = l.basis.NewSearch([][]float64{s.scale}, l.random(1, 0))
 	l.timed(func() {
-		l.finish(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Centring: 300, Frozen: 100}), l.share(min(most, 3)))
+		l.finish(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Centring: 600, Frozen: 150}), l.share(min(most, 3)))
 	})
 	for k := 2; k <= most && !s.covered() && ctx.Err() == nil && !l.hopeless(); k++ {
 		if s.Sigma == 0 && k < most && l.duration(l.effortFor(k).work+l.effortFor(most).work) > time.Until(s.deadline) {

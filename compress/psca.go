@@ -25,9 +25,9 @@ const (
 
 	leaderSteps   = 3000
 	followerSteps = 2 // for each step of the leaders, and at a far higher rate
-	followers     = 12
-	leaderRate    = 0.05
-	followerRate  = 0.5
+	followers     = 24
+	leaderRate    = 0.02
+	followerRate  = 2 // at first: it falls with age, so that a follower can settle on a tie
 	// Logits are bounded so that every player can still change its mind.
 	leaderLimit, followerLimit = 12, 5
 )
@@ -105,9 +105,6 @@ func (s *search) judge(ctx context.Context, g *game, limit time.Duration) (*PSCA
 	if s.offer(found); s.best != found {
 		return nil, nil
 	}
-	if len(centres) == 1 {
-		s.scale = centres[0]
-	}
 	_, report.Game = closest(g.leaders, g.followers[0])
 	report.Equilibrium = testEquilibrium(s.System, g.leaders, g.followers[0])
 	return report, nil
@@ -153,16 +150,14 @@ func (g *game) addLeader() {
 // play runs descent and ascent on log f, whose gradients do not grow with f.
 func (g *game) play(ctx context.Context) {
 	for step := 0; step < leaderSteps && (step == 0 || ctx.Err() == nil); step++ {
-		if step%10 == 9 {
-			g.followers[len(g.followers)-1-g.random.IntN(followers/3)] = g.newFollower()
-		}
+		g.followers[len(g.followers)-1-g.random.IntN(followers/3)] = g.newFollower()
 		values := map[*player]float64{}
 		for _, follower := range g.followers {
 			for range followerSteps {
 				k, value := closest(g.leaders, follower)
 				gradient := followerGradient(g.leaders[k], follower)
 				floats.Scale(1/value, gradient)
-				follower.move(gradient, followerRate, followerLimit)
+				follower.move(follower.adapt(gradient), max(followerRate/(1+follower.steps/4), 0.02), followerLimit)
 			}
 			_, values[follower] = closest(g.leaders, follower)
 		}

@@ -28,7 +28,7 @@ func (s *search) result(ctx context.Context) (*Result, error) {
 	}
 	r.Uniform = witness.Against(ctx, s.System, uniform)
 
-	r.BestSingle = witness.BestSingle(ctx, s.System, s.scale, s.againstOne)
+	r.BestSingle = witness.BestSingle(ctx, s.System, s.single.Centres()[0], s.single.suspects)
 	if s.Sigma > 0 {
 		// The even mix of K members is one policy with at most K times their radius.
 		r.Needed = max(1, int(math.Ceil(r.BestSingle/s.Sigma*(1-0x1p-50))))

@@ -50,7 +50,7 @@ var modelColumns = []table.Column{
 	modelProbability: probabilityColumn,
 	modelReward:      {Name: "reward", Kind: table.Number, Aliases: []string{"r", "rewards", "payoff"}},
 	modelCost:        {Name: "cost", Kind: table.Number, Aliases: []string{"costs"}},
-	modelTerminated:  {Name: "terminated", Aliases: []string{"done", "terminal", "is_terminal", "terminates"}},
+	modelTerminated:  {Name: "terminated", Kind: table.Flag, Aliases: []string{"done", "terminal", "is_terminal", "terminates"}},
 	modelOutcome:     {Name: "idoutcome", Aliases: []string{"outcome_id"}},
 }
 

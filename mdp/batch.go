@@ -1,5 +1,7 @@
 package mdp
 
+import "strconv"
+
 // A Batch holds transitions given by name. It does the work that needs no
 // Builder, so several batches can be filled at once.
 type Batch struct {
@@ -28,6 +30,20 @@ func (b *Batch) Add(state, action, next string, t *Transition) {
 	b.states.add(state)
 	b.states.add(next)
 	b.actions.add(action)
+	b.addValues(t)
+}
+
+// AddNumbered adds a transition whose State, Action and Next are its names, as whole numbers.
+func (b *Batch) AddNumbered(t *Transition) {
+	if uint(t.State|t.Action|t.Next) >= maxDirect {
+		b.Add(strconv.Itoa(t.State), strconv.Itoa(t.Action), strconv.Itoa(t.Next), t)
+		return
+	}
+	b.states.codes, b.actions.codes = append(b.states.codes, int32(t.State), int32(t.Next)), append(b.actions.codes, int32(t.Action))
+	b.addValues(t)
+}
+
+func (b *Batch) addValues(t *Transition) {
 	b.values = append(b.values, batchValues{})
 	v := &b.values[len(b.values)-1] // Filled in place, since copying a struct just written stalls the processor.
 	v.probability, v.reward, v.rounding, v.line, v.terminated = t.Probability, t.Reward, t.Rounding, int32(t.Line), t.Terminated

@@ -140,6 +140,9 @@ func (m *Model) reach(weights []float64) []bool {
 			visited[s], open = true, append(open, int32(s))
 		}
 	}
+	if len(open) == m.NumStates() && weights == nil { // Only End is left to find.
+		visited[m.End()], open = len(m.endings) > 0 && (!m.hasDiscount || m.discount > 0), nil
+	}
 	for len(open) > 0 && (!m.hasDiscount || m.discount > 0) {
 		first, end := m.Pairs(int(open[0]))
 		open = open[1:]

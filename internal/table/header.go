@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -108,7 +109,7 @@ func (r *Reader) adoptHeader(cells []string, known map[string]int) error {
 	for cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
 	}
-	r.header = cells
+	r.header, r.wanted = cells, slices.Repeat([]int{-1}, len(cells))
 	r.position = make([]int, len(r.columns))
 	for c := range r.position {
 		r.position[c] = -1
@@ -118,7 +119,7 @@ func (r *Reader) adoptHeader(cells []string, known map[string]int) error {
 		case ok && r.Has(c):
 			return &Error{r.line, fmt.Errorf("columns %q and %q both give the %s", cells[r.position[c]], cell, r.columns[c].Name)}
 		case ok:
-			r.position[c] = at
+			r.position[c], r.wanted[at] = at, c
 		case cell != "":
 			r.Ignored = append(r.Ignored, cell)
 		}
@@ -139,7 +140,7 @@ func simplify(heading string) string {
 // readSettings undoes the quotes and padding that a spreadsheet gives to a setting.
 func readSettings(text string, separator byte) []Setting {
 	var settings []Setting
-	lines := scanner{text: text, last: &chunk{err: io.EOF}, separator: separator, line: 1}
+	lines := textScanner(text, separator)
 	for lines.text != "" {
 		line := lines.line
 		cells, err := lines.scan(nil)

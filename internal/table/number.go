@@ -41,7 +41,7 @@ func (r *Reader) Probability(column int) (probability, rounding float64) {
 func (r *Reader) number(column int) *reading {
 	cell := r.cells[r.position[column]]
 	key := shortKey(cell)
-	recent := &r.recent[column][key*0x9e3779b97f4a7c15>>(64-recentBits)]
+	recent := r.recent[column].slot(key)
 	if recent.key != key || key == 0 {
 		recent.key, recent.reading = key, r.readNumber(column, cell)
 	}
@@ -78,9 +78,15 @@ func (r *Reader) readNumber(column int, cell string) reading {
 const recentBits = 6
 
 // recentNumbers holds a column's latest short cells, which later rows often repeat.
-type recentNumbers [1 << recentBits]struct {
+type recentNumbers [1 << recentBits]recentNumber
+
+type recentNumber struct {
 	key uint64
 	reading
+}
+
+func (r *recentNumbers) slot(key uint64) *recentNumber {
+	return &r[key*0x9e3779b97f4a7c15>>(64-recentBits)]
 }
 
 // shortKey packs a cell of up to seven bytes and its length. It is 0 for other cells.
@@ -88,11 +94,10 @@ func shortKey(cell string) (key uint64) {
 	if len(cell) > 7 {
 		return 0
 	}
-	key = uint64(len(cell))
-	for i := range len(cell) {
+	for i := len(cell) - 1; i >= 0; i-- {
 		key = key<<8 | uint64(cell[i])
 	}
-	return key
+	return packed(key, len(cell))
 }
 
 func (m *marks) see(mark byte) {
@@ -118,7 +123,7 @@ func (r *Reader) settleMark(doubtful string) {
 	ahead, cells := r.scanner, append([]string(nil), r.cells...)
 	for err := error(nil); err == nil && !r.marks.point && !r.marks.comma && r.ctx.Err() == nil; cells, err = ahead.scan(cells) {
 		for c, at := range r.position {
-			if kind := r.columns[c].Kind; kind != Text && at >= 0 && at < len(cells) {
+			if kind := r.columns[c].Kind; (kind == Number || kind == Probability) && at >= 0 && at < len(cells) {
 				if n, other := readings(cells[at], kind); !other.ok {
 					r.marks.see(n.mark)
 				}

@@ -41,6 +41,7 @@ const (
 	Text Kind = iota
 	Number
 	Probability
+	Flag // read with Bool
 )
 
 // A Column describes a wanted column. Readers refer to it by its position in
@@ -64,6 +65,7 @@ type Reader struct {
 	scanner  scanner
 	columns  []Column
 	position []int // of each wanted column in a row, or -1
+	wanted   []int // the wanted column at each position, or -1
 	header   []string
 	cells    []string
 	line     int

@@ -86,17 +86,9 @@ func (s *scanner) scan(cells []string) ([]string, error) {
 
 // splitPlain is split for a line of ASCII with no quotes or spaces. It tests eight bytes at a time.
 func (s *scanner) splitPlain(cells []string) ([]string, bool) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	text, separator, begin := s.text, s.separator, 0
-	separators := ones * uint64(separator)
 	for at := 0; at+9 <= len(text); at += 8 {
-		t := text[at : at+8]
-		word := uint64(t[0]) | uint64(t[1])<<8 | uint64(t[2])<<16 | uint64(t[3])<<24 |
-			uint64(t[4])<<32 | uint64(t[5])<<40 | uint64(t[6])<<48 | uint64(t[7])<<56
-		// A byte's high bit marks it if it is the separator, a quote or below, or not ASCII.
-		low := word &^ highs
-		marks := (^((low ^ separators) + ones*0x7f) | ^(low + ones*(0x7f-'"')) | word) & highs
-		for ; marks != 0; marks &= marks - 1 {
+		for marks := specials(wordAt(text, at), separator); marks != 0; marks &= marks - 1 {
 			i := at + bits.TrailingZeros64(marks)>>3
 			c := text[i]
 			cells, begin = append(cells, text[begin:i]), i+1

@@ -90,7 +90,7 @@ func (s *scanner) cut() []part {
 // guess returns a reader of one part that shares nothing mutable with r.
 func (r *Reader) guess(p *part) *Reader {
 	return &Reader{
-		ctx: r.ctx, columns: r.columns, position: r.position, header: r.header, marks: r.marks, stop: math.MaxInt64,
+		ctx: r.ctx, columns: r.columns, position: r.position, wanted: r.wanted, header: r.header, marks: r.marks, stop: math.MaxInt64,
 		recent: make([]recentNumbers, len(r.columns)), cells: make([]string, 0, len(r.header)+8),
 		scanner: scanner{text: p.text, last: &chunk{err: io.EOF}, separator: r.scanner.separator, line: p.line, read: p.end},
 	}

@@ -63,7 +63,8 @@ func BestSingle(ctx context.Context, sys *flow.System, typical []float64, suspec
 // recruit adds the ends of short climbs: from suspects, from the members that
 // matter most, and from the pairs that the centre leaves most exposed.
 func (p *pool) recruit(ctx context.Context, suspects [][]float64, count int) {
-	q := p.centre.Q
+	// The pool's own centre starves whatever its members miss, which would draw every climb the same way.
+	q := floats.AddTo(make([]float64, len(p.typical)), p.centre.Q, p.typical)
 	exposure, order := make([]float64, len(q)), make([]int, len(q))
 	for i, u := range p.Upper {
 		if exposure[i] = q[i] / u / u; p.aimedAt[i] {
@@ -87,6 +88,11 @@ func (p *pool) recruit(ctx context.Context, suspects [][]float64, count int) {
 			for _, term := range starts[at-len(suspects)].terms {
 				d[term.Index] = term.Value
 			}
+		}
+		// Noise varies what a witness does in the parts of the model that its start says little about.
+		random, largest := mdp.NewRand(uint64(len(p.members)), uint64(at)), slices.Max(d)
+		for i, u := range p.Upper {
+			d[i] = d[i]*(0.2+random.Float64())/largest + 1e-3*u*math.Pow(random.Float64()+1e-3, -0.5)
 		}
 		var vertex flow.Vertex
 		for step, before := 0, 0.0; step < 3; step++ {
