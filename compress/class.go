@@ -110,8 +110,8 @@ func compareClass(ctx context.Context, m *mdp.Model, class []*mdp.Policy) (*comp
 func clearMissed(sys *flow.System, weights, ceiling []float64) {
 	visited := make([]bool, sys.NumStates())
 	var open []int32
-	for s, start := range sys.Start {
-		if visited[s] = start > 0; visited[s] {
+	for s := range visited {
+		if visited[s] = sys.Starts(s); visited[s] {
 			open = append(open, int32(s))
 		}
 	}

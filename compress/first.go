@@ -74,32 +74,17 @@ func (s *search) firstCover(ctx context.Context) error {
 	if rarest := slices.Min(s.Upper); rarest < rarestOccupancy {
 		return s.tooRare(slices.Index(s.Upper, rarest))
 	}
-	solver, chord := s.Solver(), s.NewChordSearch()
+	solver := s.Solver()
 	defer solver.Release()
-	// Before cells it is mainly their scale. A large model may have time for little else.
-	steps, deadline := 30+s.NumPairs()/50, time.Now().Add(time.Until(s.deadline)/5)
-	if !s.fits(1) {
-		steps, deadline = 1000, time.Now().Add(time.Until(s.deadline)*9/10)
-	}
-	for step := range steps {
-		chord.Step(ctx, solver)
-		if s.hurried = time.Now().After(deadline); s.hurried || ctx.Err() != nil || step > 20 && chord.Bound < 1.005*chord.Floor {
-			break
-		}
-	}
-	s.scale = solver.Occupancy(chord.Best)
-	return s.proveChord(context.WithoutCancel(ctx), solver, s.scale)
-}
-
-func (s *search) proveChord(ctx context.Context, solver *flow.Solver, centre []float64) error {
-	members, err := s.members([][]float64{centre})
+	s.scale = solver.LogCentre(ctx)
+	members, err := s.members([][]float64{s.scale})
 	if err != nil {
 		return err
 	}
 	if rarest := slices.Max(members.Reciprocals[0]); !(rarest < 1/proof.MinOccupancy) {
 		return s.tooRare(max(0, slices.Index(members.Reciprocals[0], rarest)))
 	}
-	checked, err := members.Prove(ctx, s.Boxes(solver.Chord(members, 0)))
+	checked, err := members.Prove(context.WithoutCancel(ctx), s.Boxes(solver.Chord(members, 0)))
 	if err == nil {
 		s.offer(&cover{Members: members, proof: checked})
 	}

@@ -26,13 +26,17 @@ type ladder struct {
 }
 
 func (s *search) climb(ctx context.Context) {
-	if s.covered() || s.NumPairs() == s.NumStates() || !s.fits(1) || ctx.Err() != nil {
+	if s.covered() || !s.fits(1) || ctx.Err() != nil {
 		return
 	}
 	l := &ladder{search: s, basis: cells.NewBasis(s.System, s.scale, 1)}
 	most := s.Policies
-	for !s.fits(most) {
+	for !s.fits(most) || most > 1 && s.NumPairs() == s.NumStates() {
 		most--
+	}
+	// Too few steps would not beat the first cover, and the lower bounds can use the time.
+	if s.hurried = l.basis.Seconds(1, 60+cells.ProofSteps)/float64(parallel.Threads(0)) > time.Until(s.deadline).Seconds(); s.hurried {
+		return
 	}
 	l.top = l.basis.NewSearch([][]float64{s.scale}, l.random(1, 0))
 	l.timed(func() {

@@ -108,3 +108,14 @@ func TestClassAgainstEverySubset(t *testing.T) {
 		}
 	}
 }
+
+func TestClassSeesAStartThatUnderflows(t *testing.T) {
+	m := fixture.Must(fixture.Table(t, 0.5,
+		mdp.Row{State: "s", Action: "a", Next: "s", Probability: 1, Reward: 1},
+		mdp.Row{State: "t", Action: "a", Next: "s", Probability: 1}, mdp.Row{State: "t", Action: "b", Next: "s", Probability: 1},
+	).WithStart([]float64{4, 5e-324}))
+	class := []*mdp.Policy{fixture.Must(mdp.NewPolicy(m, "a", []float64{1, 1, 0})), fixture.Must(mdp.NewPolicy(m, "b", []float64{1, 0, 1}))}
+	if r := fixture.Must(Class(t.Context(), m, class, Options{Sigma: 2})); len(r.Members) != 2 {
+		t.Errorf("each policy takes a pair that the other misses, yet %+v", r)
+	}
+}

@@ -63,7 +63,7 @@ func divideBySum(dst, weights []float64) error {
 		}
 		sum += weight
 	}
-	if sum == 0 || math.IsInf(sum, 0) {
+	if sum == 0 || sum > 1e300 { // The margin lets the same weights be added in any order.
 		return fmt.Errorf("%w %v", ErrSum, sum)
 	}
 	for i, weight := range weights {

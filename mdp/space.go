@@ -162,6 +162,20 @@ func (space *Space) Pairs(state int) (first, end int) {
 	return int(space.FirstPair[state]), int(space.FirstPair[state+1])
 }
 
+// Starts reports whether an episode can begin in a state, even if Start underflows there.
+func (space *Space) Starts(state int) bool {
+	m := space.Model
+	if own := space.ModelState[state]; own >= 0 {
+		return m.startWeights[own] > 0
+	}
+	for s, weight := range m.startWeights {
+		if weight > 0 && m.terminal[s] {
+			return true
+		}
+	}
+	return false
+}
+
 // Row returns where a pair leads, and with what probabilities. At discount 0 a
 // row may be empty.
 func (space *Space) Row(pair int) (next []int32, probability []float64) {
@@ -189,8 +203,12 @@ func (space *Space) Shares(weights []float64) []float64 {
 	shares := make([]float64, len(weights))
 	for s := range space.NumStates() {
 		first, end := space.Pairs(s)
-		if divideBySum(shares[first:end], weights[first:end]) != nil {
-			for i := first; i < end; i++ {
+		sum := 0.0
+		for _, weight := range weights[first:end] {
+			sum += max(weight, 0)
+		}
+		for i := first; i < end; i++ {
+			if shares[i] = max(weights[i], 0) / sum; !(sum > 0) {
 				shares[i] = 1 / float64(end-first)
 			}
 		}

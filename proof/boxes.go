@@ -91,6 +91,9 @@ func (f *Flow) checkBoxes(d *decoder, weights [][]float64) float64 {
 	return replay(d, NewLagrangian(polytope, weights, unit))
 }
 
+// maxTrail bounds the splits and cuts on one path of a tree.
+const maxTrail = 1 << 21
+
 // replay walks the tree. Sides are in units of u, so that float32 can hold them.
 func replay(d *decoder, l *Lagrangian) (radius float64) {
 	n := len(l.unit)
@@ -108,6 +111,9 @@ func replay(d *decoder, l *Lagrangian) (radius float64) {
 	}
 	multipliers := make([]float64, l.Multipliers())
 	for d.err == nil {
+		if len(trail) > maxTrail {
+			d.fail(rejected("its tree is too deep"))
+		}
 		step := d.count(stepClose + 1)
 		if step == stepSplit {
 			move(1, d.count(n), d.fraction(), true)

@@ -74,25 +74,6 @@ func TestFalseProofs(t *testing.T) {
 		radius  float64
 		forge   func() cellList
 	}{
-		{"rounded score differences leave a point in no cell", [][]float64{{1, 1}}, 2, func() cellList {
-			// If 1 − 2⁻⁶⁰ is rounded to 1, the three cells' sides no longer meet at (1/2, 1/2).
-			tiny := 0x1p-60
-			cells := cellList{Scores: [][]float64{{1, -1}, {-1, 1}, {tiny, tiny}}}
-			for k := range cells.Scores {
-				cell := plainCell(0, 2, 3)
-				for j := range cell.Sides {
-					cell.Sides[j] = []float64{1e25, 1e25}
-					cell.Corners[j] = []float64{float64(k), 1e10, 0}
-				}
-				cells.Cells = append(cells.Cells, cell)
-			}
-			return cells
-		}},
-		{"huge multipliers cancel in plain floats", [][]float64{{1, 9}}, 10, func() cellList {
-			cell := plainCell(0, 2, 1)
-			cell.Flows[0] = []float64{1e20, 1e20} // Adding the weight first loses it.
-			return cellList{Scores: [][]float64{{0, 0}}, Cells: []proof.Cell{cell}}
-		}},
 		{"a slack's multiplier is wrong by only 4e-12", [][]float64{{1, 9}}, 10, func() cellList {
 			cells := cellList{Scores: [][]float64{{1e13, 0}, {0, 0}}, Cells: []proof.Cell{plainCell(0, 2, 2), plainCell(0, 2, 2)}}
 			cells.Cells[0].Sides[1][0] = -4e-12
@@ -132,6 +113,59 @@ func TestFalseProofs(t *testing.T) {
 				t.Errorf("failed with %v, not a rejection", err)
 			}
 		})
+	}
+}
+
+func neverBelow(t *testing.T, radius float64, m *mdp.Model, weights, floor []float64, cells cellList) {
+	t.Helper()
+	policies := []*mdp.Policy{fixture.Must(mdp.NewPolicy(m, "q", weights))}
+	if got := fixture.Must(proof.New(t.Context(), fixture.Must(mdp.NewSpace(m)), policies, [][]float64{floor}, cells.argument())).Radius(); got < radius {
+		t.Errorf("accepted %v for a radius of %v", got, radius)
+	}
+}
+
+// With no margin for rounding, 0.7·1e20 − 1e20 + 0.3·1e20 is about −4000, and this proves a radius of 1.
+func TestHugeMultipliersCannotCancel(t *testing.T) {
+	space, _, _ := arms(t, []float64{1, 9})
+	cell := plainCell(0, 2, 1)
+	cell.Flows[0] = []float64{1e20, 1e20}
+	neverBelow(t, 10, fixture.Must(space.Model.WithDiscount(0.3)), []float64{1, 9}, []float64{1 - 1e-13}, cellList{[][]float64{{0, 0}}, []proof.Cell{cell}})
+}
+
+// Every occupancy has the same score in each cell here. Once the differences are
+// rounded, each cell seems to lose to another, and a checker that is otherwise exact finds them all empty.
+func TestRoundedScoresLeaveNoGap(t *testing.T) {
+	m := fixture.Must(fixture.Table(t, 0,
+		mdp.Row{State: "s", Action: "a", Next: "s", Probability: 1, Reward: 1}, mdp.Row{State: "s", Action: "b", Next: "s", Probability: 1},
+		mdp.Row{State: "t", Action: "a", Next: "s", Probability: 1},
+	).WithStart([]float64{1, 3}))
+	var cells cellList
+	for _, b := range []float64{-11, -5, 0x1p55, -0x1p55} {
+		cells.Scores = append(cells.Scores, []float64{-3 * b, -3 * b, b})
+	}
+	for k, j := range []int{3, 2, 0, 1} {
+		cell := plainCell(0, 3, 4)
+		cell.Sides[j], cell.Flows = []float64{1024, 1024, 1024}, nil
+		for _, pair := range []int{0, 2} {
+			cell.Flows = append(cell.Flows, slices.Repeat([]float64{1024 * (cells.Scores[k][pair] - cells.Scores[j][pair])}, 3))
+		}
+		cells.Cells = append(cells.Cells, cell)
+	}
+	neverBelow(t, 3.25, m, []float64{1, 9, 1}, []float64{0.25 - 1e-13, 0.75 - 1e-13}, cells)
+}
+
+func TestWeightsThatCouldOverflowAreRefused(t *testing.T) {
+	space, _, _ := arms(t, []float64{1, 1, 1})
+	if _, err := mdp.NewPolicy(space.Model, "q", []float64{math.MaxFloat64, 0x1p969, 0x1p969}); err == nil {
+		t.Error("a policy's weights sum to infinity in another order")
+	}
+}
+
+func TestAnEndlessTreeIsRejected(t *testing.T) {
+	space, policies, floors := arms(t, []float64{1, 1})
+	steps := bytes.Repeat(proof.Steps{}.Split(0, 0.5), 1<<21+9)
+	if _, err := proof.New(t.Context(), space, policies, floors, proof.Boxes{Steps: steps}); err == nil || !strings.Contains(err.Error(), "too deep") {
+		t.Errorf("got %v", err)
 	}
 }
 

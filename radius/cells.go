@@ -14,13 +14,14 @@ import (
 // leans are the starts that the cell method tries when there are several members.
 var leans = []float64{1, 0.5, 0.01}
 
-// A cellMethod runs the cell bound with the centres fixed. It tries some starts,
+// A cellMethod runs the cell bound with the centres fixed. It takes one turn each
+// with the first 1, 4, 16, … members. With all that fit, it tries some starts,
 // refines the best with ever shorter strides, and then splits its worst cells.
 type cellMethod struct {
-	m       *measurement
-	members []int // those whose occupancies a proof can rest on
-	given   [][]float64
-	basis   *cells.Basis
+	m     *measurement
+	most  int         // members that there is room for
+	given [][]float64 // the occupancies of the members in use
+	basis *cells.Basis
 
 	search       *cells.Search
 	starts       int
@@ -28,30 +29,30 @@ type cellMethod struct {
 	best, before float64 // the proved bound, now and before the last split
 	estimate     float64 // the least so far
 	idle         int     // turns since either fell
-	work         float64
+	seconds      float64 // estimated from counts
 }
 
 func newCellMethod(m *measurement) *cellMethod {
-	c := &cellMethod{m: m, best: math.Inf(1), before: math.Inf(1), estimate: math.Inf(1), stride: 0.03}
-	for at, k := range m.full {
-		if slices.Max(m.members.Reciprocals[k]) < math.Inf(1) {
-			c.members, c.given = append(c.members, k), append(c.given, m.centres[at])
-		}
+	c := &cellMethod{m: m, most: len(m.ranked), best: math.Inf(1), before: math.Inf(1), estimate: math.Inf(1), stride: 0.03}
+	for c.most > 0 && !cells.Fits(m.sys, c.most) {
+		c.most--
 	}
 	return c
 }
 
-func (c *cellMethod) bound() float64 { return c.best }
-func (c *cellMethod) spent() float64 { return c.work * 1.3e-9 }
-
+// turn does some work, and reports whether more could help.
 func (c *cellMethod) turn(ctx context.Context) bool {
-	if !cells.Fits(c.m.sys, len(c.given)) {
+	if c.most == 0 {
 		return false
 	}
-	if c.basis == nil {
-		c.setUp()
+	if len(c.given) < c.most {
+		if c.useMembers(min(max(1, 4*len(c.given)), c.most)); len(c.given) < c.most {
+			c.improve(ctx, c.basis.Measure(c.given, leans[0], rand.New(rand.NewPCG(c.m.Seed, 0))))
+			c.idle, c.estimate = 0, math.Inf(1)
+			return true
+		}
 	}
-	if c.starts == 0 || len(c.given) > 1 && c.starts < len(leans) {
+	if c.starts == 0 || len(c.given) > 1 && c.starts < len(leans) && cells.Memory(c.m.sys, 2, c.most) < cells.MaxMemory {
 		start := c.basis.Measure(c.given, leans[c.starts], rand.New(rand.NewPCG(c.m.Seed, uint64(c.starts))))
 		c.starts++
 		if c.improve(ctx, start); c.search == nil || start.Estimate() < c.search.Estimate() {
@@ -69,7 +70,11 @@ func (c *cellMethod) turn(ctx context.Context) bool {
 	return true
 }
 
-func (c *cellMethod) setUp() {
+func (c *cellMethod) useMembers(count int) {
+	c.given = nil
+	for _, k := range c.m.ranked[:count] {
+		c.given = append(c.given, c.m.centres[slices.Index(c.m.full, k)])
+	}
 	mean, stiffness := make([]float64, c.m.sys.NumPairs()), 0.4
 	for _, q := range c.given {
 		floats.AddScaled(mean, 1/float64(len(c.given)), q)
@@ -97,15 +102,15 @@ func (c *cellMethod) split() bool {
 func (c *cellMethod) improve(ctx context.Context, search *cells.Search) {
 	plan := cells.Plan{Roaming: 600, Frozen: 200, Stride: c.stride}
 	if search.Len() == 1 {
-		plan = cells.Plan{Frozen: 150 + min(int(c.work/c.basis.Work(1)), 500)}
+		plan = cells.Plan{Frozen: 150 + min(int(c.seconds/c.basis.Seconds(1, 1)), 500)}
 	}
 	plan.Deadline, plan.Proved = ctx.Deadline()
 	search.Improve(ctx, plan)
-	c.work += float64(plan.Steps()+cells.ProofSteps) * c.basis.Work(search.Len())
+	c.seconds += c.basis.Seconds(search.Len(), plan.Steps()+cells.ProofSteps)
 	if ctx.Err() != nil {
 		return
 	}
-	proved, estimate := c.m.offer(ctx, search.Certify(ctx, c.m.members, c.members)), search.Estimate()
+	proved, estimate := c.m.offer(ctx, search.Certify(ctx, c.m.members, c.m.ranked)), search.Estimate()
 	if c.idle++; proved < 0.999*c.best || estimate < 0.997*c.estimate && search.Len() > 1 {
 		c.idle = 0
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/polycover/polycover/internal/flow"
 	"github.com/polycover/polycover/internal/witness"
 	"github.com/polycover/polycover/mdp"
@@ -22,6 +24,7 @@ type measurement struct {
 	// full lists the members that miss no pair, with their weights and occupancies.
 	full             []int
 	weights, centres [][]float64
+	ranked           []int
 
 	Interval
 	farthest witness.Witness
@@ -45,7 +48,11 @@ func (r *Result) measure(ctx context.Context, model *mdp.Model, policies []*mdp.
 	working, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	m.suspect(working, nil)
-	m.proveChord(context.WithoutCancel(ctx))
+	if m.rank(); len(m.ranked) > 0 {
+		s := m.sys.Solver()
+		m.offer(context.WithoutCancel(ctx), m.sys.Boxes(s.Chord(m.members, m.ranked[0])))
+		s.Release()
+	}
 	tree := newBoxMethod(m)
 	if m.Upper < math.Inf(1) {
 		m.alternate(working, tree, newCellMethod(m))
@@ -91,10 +98,10 @@ func (m *measurement) alternate(ctx context.Context, tree *boxMethod, cells *cel
 	for (treeLeft || cellsLeft) && !m.answered() && ctx.Err() == nil {
 		// The further one method lags, the less of the work it gets.
 		share := 4.0
-		if cells.spent() > 0 && cells.bound() < math.Inf(1) {
-			share = min(max((tree.bound()-m.Lower)/(cells.bound()-m.Lower)/4, 0.1), 8)
+		if cells.best < math.Inf(1) {
+			share = min(max((tree.bound()-m.Lower)/(cells.best-m.Lower)/4, 0.1), 8)
 		}
-		if cellsLeft && (!treeLeft || cells.spent() < share*(tree.spent()-lead)) {
+		if cellsLeft && (!treeLeft || cells.seconds < share*(tree.spent()-lead)) {
 			cellsLeft = cells.turn(ctx)
 		} else {
 			treeLeft = tree.turn(ctx)
@@ -105,18 +112,29 @@ func (m *measurement) alternate(ctx context.Context, tree *boxMethod, cells *cel
 	}
 }
 
-// proveChord gives the first upper bound, from the member that is closest to the witness.
-func (m *measurement) proveChord(ctx context.Context) {
-	best, least := -1, math.Inf(1)
-	for at, k := range m.full {
-		if distance := mdp.Divergence(m.farthest.Occupancy, m.centres[at]); slices.Max(m.members.Reciprocals[k]) < math.Inf(1) && distance < least {
-			best, least = k, distance
+// rank lists the members that a proof can rest on. The first ones are chosen
+// greedily to leave no pair much exposed, since any subset's bound holds for all.
+func (m *measurement) rank() {
+	const greedy = 64
+	for _, k := range m.full {
+		if slices.Max(m.members.Reciprocals[k]) < math.Inf(1) {
+			m.ranked = append(m.ranked, k)
 		}
 	}
-	if best >= 0 {
-		s := m.sys.Solver()
-		defer s.Release()
-		m.offer(ctx, m.sys.Boxes(s.Chord(m.members, best)))
+	exposure := slices.Repeat([]float64{math.Inf(1)}, m.sys.NumPairs())
+	for place := range min(len(m.ranked), greedy) {
+		totals := make([]float64, len(m.ranked)-place)
+		for at, k := range m.ranked[place:] {
+			for i, u := range m.sys.Upper {
+				own := min(exposure[i], u*u*m.members.Reciprocals[k][i])
+				totals[at] += own * own
+			}
+		}
+		best := place + floats.MinIdx(totals)
+		m.ranked[place], m.ranked[best] = m.ranked[best], m.ranked[place]
+		for i, u := range m.sys.Upper {
+			exposure[i] = min(exposure[i], u*u*m.members.Reciprocals[m.ranked[place]][i])
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/polycover/polycover/mdp"
+	"github.com/polycover/polycover/proof"
 	"github.com/polycover/polycover/radius"
 )
 
@@ -145,10 +146,10 @@ func newCheckResult(m *mdp.Model, policies []*mdp.Policy, found *radius.Result) 
 func (r *checkResult) summarise(p *page) {
 	bounds, verdict := radius.Interval{Lower: float64(r.Radius.Lower), Upper: float64(r.Radius.Upper)}, r.verdict()
 	if math.IsInf(bounds.Lower, 1) {
-		p.line("%sThe radius is infinite (%s, %d pairs).", verdict, policyCount(r.Policies), r.Pairs)
+		p.line("%sThe radius is infinite (%s, %s).", verdict, policyCount(r.Policies), r.pairs())
 		p.line("Each policy never takes some pair, so its logs cannot judge a policy that does, such as the uniform one.")
 	} else {
-		p.line("%sThe radius is from %s to %s (%s, %d pairs).", verdict, roundedDown(bounds.Lower), roundedUp(bounds.Upper), policyCount(r.Policies), r.Pairs)
+		p.line("%sThe radius is from %s to %s (%s, %s).", verdict, roundedDown(bounds.Lower), roundedUp(bounds.Upper), policyCount(r.Policies), r.pairs())
 		p.optional(stopReasons[r.Stopped])
 		if math.IsInf(bounds.Upper, 1) {
 			p.line("Each policy takes some pair too rarely for a proof in float64.")
@@ -186,8 +187,12 @@ func (r *checkResult) summariseExposures(p *page) {
 	}
 	var rows [][]any
 	for _, e := range r.Exposures[:min(len(r.Exposures), 5)] {
+		member := fmt.Sprintf("%.3g%%", 100*e.Member)
+		if e.Member <= proof.MinOccupancy {
+			member = "at most " + member
+		}
 		rows = append(rows, []any{
-			shown(e.State), shown(e.Action), fmt.Sprintf("%.3g%%", 100*e.Witness), fmt.Sprintf("%.3g%%", 100*e.Member), fmt.Sprintf("%.0f%%", 100*e.Share),
+			shown(e.State), shown(e.Action), fmt.Sprintf("%.3g%%", 100*e.Witness), member, fmt.Sprintf("%.0f%%", 100*e.Share),
 		})
 	}
 	p.line("\nThe worst-covered policy found (the witness) spends its time where even the closest, policy %s, seldom does:", shown(r.Closest))

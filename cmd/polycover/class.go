@@ -48,7 +48,7 @@ func (r *classResult) summarise(p *page) {
 	if upper := float64(r.Radius.Upper); math.IsInf(upper, 1) {
 		p.line("No %s of the class can judge the rest: policy %s takes pairs that each of them misses.", policyCount(r.Policies), shown(r.Farthest))
 	} else {
-		p.line("%sEach of the class's %s is within %s of these %d (%d pairs):", r.verdict(), policyCount(r.Class), roundedUp(upper), r.Policies, r.Pairs)
+		p.line("%sEach of the class's %s is within %s of a cover with %s (%s):", r.verdict(), policyCount(r.Class), roundedUp(upper), policyCount(r.Policies), r.pairs())
 		p.line("\n  %s\n", shown(strings.Join(r.Members, ", ")))
 		p.line("Policy %s is the farthest. Nothing is claimed for policies outside the class; check measures that.", shown(r.Farthest))
 	}

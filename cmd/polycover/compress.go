@@ -40,12 +40,14 @@ type compressCommand struct {
 
 func (*compressCommand) Help() string {
 	return `The radius says how much data is lost at worst: with a radius of 3, 300 episodes from the closest policy of the cover
-judge any policy, under any reward, about as well as 100 of its own. Exits 4 if sigma is not reached.
+judge any policy, under any reward, about as well as 100 of its own. Give --sigma or -k. Exits 4 if sigma is not reached.
+
+Without -o the policies are printed or, if they are long or a proof is saved, put in a new file such as policies.csv.
 
 Examples:
 
 	polycover compress examples/machine.csv --sigma 3 -o cover.csv --proof cover.proof
-	polycover compress lake.json --discount 0.95 --start 0 -k 4 -o cover.csv`
+	polycover compress builtin:gridworld --discount 0.9 -k 4 -o cover.csv`
 }
 
 func (cmd *compressCommand) options() (options compress.Options) {
@@ -99,6 +101,8 @@ func (f *coverFields) exit() error {
 	}
 	return nil
 }
+
+func (f *coverFields) pairs() string { return counted(f.Pairs, "pair", "pairs") }
 
 // verdict begins a summary, if a sigma was asked for.
 func (f *coverFields) verdict() string {
@@ -169,8 +173,8 @@ func (cmd *compressCommand) Run(c *console) error {
 	r := newCompressResult(m, cover)
 	r.Sigma, r.Output, r.Proof, r.Witness = options.Sigma, cmd.Output, cmd.Proof, cmd.Witness
 	r.Seconds.Read, r.Seconds.Work = read.Seconds(), (time.Since(began) - read).Seconds()
-	if cmd.Policies != nil && r.Policies < *cmd.Policies {
-		c.note(fmt.Sprintf("the cover has %s, as the search proved no smaller radius with more", policyCount(r.Policies)))
+	if cmd.Policies != nil && r.Policies < *cmd.Policies && cover.Stopped == radius.Stalled {
+		c.note(fmt.Sprintf("the cover has %s, since the search found nothing better with more", policyCount(r.Policies)))
 	}
 	if err := r.save(c); err != nil {
 		return err
@@ -229,7 +233,7 @@ func (r *compressResult) save(c *console) error {
 func policyCount(count int) string { return counted(count, "policy", "policies") }
 
 var stopReasons = map[string]string{
-	string(radius.OutOfTime):   "Time ran out; a longer --time may do better.",
+	string(radius.OutOfTime):   "The time limit cut the search short; a longer --time may do better.",
 	string(radius.Interrupted): "Interrupted; this is the best result so far.",
 }
 
@@ -237,12 +241,12 @@ func (r *compressResult) summarise(p *page) {
 	upper := roundedUp(r.cover.Radius.Upper)
 	switch r.Status {
 	case radius.Covered:
-		p.line("covered: a radius of at most %s is proved with %s, for sigma %v (%d pairs).", upper, policyCount(r.Policies), r.Sigma, r.Pairs)
+		p.line("covered: a radius of at most %s is proved with %s, for sigma %v (%s).", upper, policyCount(r.Policies), r.Sigma, r.pairs())
 	case radius.Undecided:
-		p.line("undecided: sigma %v was not reached. The best cover found has %s (%d pairs).", r.Sigma, policyCount(r.Policies), r.Pairs)
+		p.line("undecided: sigma %v was not reached. The best cover found has %s (%s).", r.Sigma, policyCount(r.Policies), r.pairs())
 		p.line("Any cover for that sigma needs at least %s, and perhaps far more.", policyCount(r.Needed))
 	default:
-		p.line("A radius of at most %s is proved with %s (%d pairs).", upper, policyCount(r.Policies), r.Pairs)
+		p.line("A radius of at most %s is proved with %s (%s).", upper, policyCount(r.Policies), r.pairs())
 	}
 	p.optional(stopReasons[r.Stopped])
 	p.line("")

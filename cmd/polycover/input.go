@@ -10,7 +10,7 @@ import (
 
 // modelFlags go with every MODEL. The file's own values are the defaults.
 type modelFlags struct {
-	Discount  *float64          `group:"Model" placeholder:"X" help:"The discount, from 0 to 1."`
+	Discount  *float64          `group:"Model" placeholder:"X" help:"The discount, from 0 to 1. Covers need it below 1."`
 	Start     string            `group:"Model" placeholder:"STATE|FILE|uniform" help:"Where episodes begin."`
 	Minimize  bool              `group:"Model" help:"Treat the rewards as costs."`
 	Terminal  []string          `group:"Model" placeholder:"STATE" help:"Next states that have no rows and end the episode."`

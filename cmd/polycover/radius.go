@@ -19,9 +19,10 @@ func atLeastRow(name string, lower float64) []any {
 func (p *page) radiusTable(rows [][]any) {
 	p.table([]any{"", "radius", "episodes for a 1% error"}, rows)
 	p.line(`
-The radius is the most data that can be lost: N episodes from the closest policy judge any
-policy, under any reward, about as well as N/radius of its own. The episodes shown guarantee
-a standard error of 1%% of the largest possible value; twice the error takes a quarter as many.`)
+The radius is the most data that can be lost: N episodes logged with the closest of these
+policies judge any target policy, under any reward, about as well as N/radius episodes of the target.
+The episodes shown guarantee a standard error of 1%% of the largest possible value; twice the
+error takes a quarter as many.`)
 }
 
 // optional adds a line if it is not empty.

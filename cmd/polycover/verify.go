@@ -90,7 +90,7 @@ func (r *verifyResult) summarise(p *page) {
 		p.line("%s", r.Reason)
 		return
 	}
-	p.line("accepted: a radius of at most %s is proved for %s (%d pairs).", roundedUp(float64(r.Radius.Upper)), policyCount(r.Policies), r.Pairs)
+	p.line("accepted: a radius of at most %s is proved for %s (%s).", roundedUp(float64(r.Radius.Upper)), policyCount(r.Policies), r.pairs())
 	switch r.Status {
 	case radius.Covered:
 		p.line("covered: that is within sigma %v.", r.Sigma)

@@ -98,6 +98,9 @@ func (b *Basis) Work(cells int) float64 {
 	return float64(cells) * float64(terms*panelsFor(size)+5000)
 }
 
+// Seconds guesses how long some steps take on one thread.
+func (b *Basis) Seconds(cells, steps int) float64 { return 1.3e-9 * float64(steps) * b.Work(cells) }
+
 // MaxMemory bounds the bytes that the searches on a model may take at one time.
 const MaxMemory = 3.7e9
 

@@ -49,9 +49,10 @@ func (c *cell) iterate(ctx context.Context, r round) {
 		c.fitCentre(ctx)
 	}
 	defer c.scratch.Put(w)
-	parallel.For(r.threads, len(c.v), func(_, panel int) { c.expandPanel(w.panels[panel], panel, r.moving) })
+	parallel.For(r.threads, len(c.v), func(_, panel int) { c.expandPanel(w.panels[panel], panel) })
 	for step := 0; step < r.steps && ctx.Err() == nil; step++ {
 		blend := 8 / float64(r.averaged+step+8) // Later steps weigh more.
+		c.addWeights(w, r.moving)
 		c.project(w, r.threads, c.x, c.level, blend)
 		parallel.For(r.threads, len(c.v), func(worker, panel int) {
 			w.sums[panel] = c.updatePanel(w.panels[panel], w.solved[worker], panel)
@@ -61,7 +62,7 @@ func (c *cell) iterate(ctx context.Context, r round) {
 			}
 			kernel.Blend(c.meanV[panel][first:], c.v[panel][first:], float32(blend))
 			if step < r.steps-1 { // while the panel is in cache
-				c.expandPanel(w.panels[panel], panel, r.moving)
+				c.expandPanel(w.panels[panel], panel)
 			}
 		})
 		c.level += relax * (floats.Sum(w.sums) - 1) / 2
@@ -86,13 +87,18 @@ func (c *cell) updatePanel(y, solved []kernel.Row32, panel int) (sum float64) {
 	return sum
 }
 
-// expandPanel stores a panel of (MᵀV − W/ρ)/2 in g.
-func (c *cell) expandPanel(g []kernel.Row32, panel int, moving bool) {
+// expandPanel stores a panel of MᵀV/2 in g.
+func (c *cell) expandPanel(g []kernel.Row32, panel int) {
 	clear(g[c.NumPairs():])
 	kernel.Add(&c.Basis.expand, g, c.v[panel])
 	kernel.Add(&c.expand, g, c.v[panel])
 	kernel.Add(&c.expandSlacks, g, c.v[panel])
-	for i := panel * lanes; i < min(c.NumPairs(), (panel+1)*lanes); i++ {
+}
+
+// addWeights takes W/2ρ from the workspace's G.
+func (c *cell) addWeights(w *workspace, moving bool) {
+	for i := range c.NumPairs() {
+		g := w.panels[i/lanes]
 		weight := c.scale[i] / c.centre.q[i] / c.rho
 		if moving {
 			weight = c.implicitWeight(i, 2*float64(g[i][i%lanes])+c.level*c.scale[i])

@@ -108,7 +108,7 @@ type Plan struct {
 func (p Plan) Steps() int { return p.Roaming + p.Centring + p.Frozen }
 
 // ProofSteps is about how many steps take as long as a proof.
-const ProofSteps = 150
+const ProofSteps = 100
 
 // Improve carries out a plan, and reports whether its deadline hurried it.
 func (s *Search) Improve(ctx context.Context, plan Plan) (hurried bool) {

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"context"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -28,41 +27,15 @@ func (s *Solver) Chord(members *Members, k int) proof.Steps {
 	return proof.Steps{}.Close(multipliers)
 }
 
-// A ChordSearch looks for the one centre with the smallest chord bound, by
-// mixing the worst occupancies into the masses that the centre is fitted to.
-type ChordSearch struct {
-	// Best is the best centre so far, and Bound estimates its chord bound.
-	Best  []float64
-	Bound float64
-	// Floor estimates the least chord bound of any centre.
-	Floor float64
-
-	masses []float64
-	centre Centre
-	worst  Vertex
-	steps  int
-}
-
-// NewChordSearch returns a search that has taken no step.
-func (sys *System) NewChordSearch() *ChordSearch {
-	c := &ChordSearch{masses: floats.MulTo(make([]float64, len(sys.Upper)), sys.Upper, sys.Upper)}
-	floats.Scale(1/floats.Sum(sys.Upper), c.masses)
-	return c
-}
-
-// Step improves the search.
-func (c *ChordSearch) Step(ctx context.Context, s *Solver) {
-	s.MoveCentre(ctx, &c.centre, c.masses, 0.1)
-	q := slices.Clone(c.centre.Q)
-	reward := floats.DivTo(make([]float64, len(q)), s.Upper, q)
-	d := s.Respond(reward, &c.worst)
-	if bound := floats.Dot(reward, d); c.Best == nil || bound < c.Bound {
-		c.Best, c.Bound = q, bound
+// LogCentre returns the occupancy q that maximises Σ u·log q, with u the upper
+// bounds. There Σ u·d/q ≤ Σu for every occupancy d, so its chord bound is Σu.
+// Each step fits a centre to the masses u·q, and halves the error in log q.
+func (s *Solver) LogCentre(ctx context.Context) []float64 {
+	centre := Centre{Q: floats.ScaleTo(make([]float64, s.NumPairs()), 1/floats.Sum(s.Upper), s.Upper)}
+	masses := make([]float64, s.NumPairs())
+	for step := 0; step < 12 && (step == 0 || ctx.Err() == nil); step++ {
+		floats.MulTo(masses, s.Upper, centre.Q)
+		s.MoveCentre(ctx, &centre, masses, 0.1)
 	}
-	share := 2 / float64(c.steps+10)
-	c.steps, c.Floor = c.steps+1, 0
-	for i, u := range s.Upper {
-		c.Floor += c.masses[i] / q[i]
-		c.masses[i] += share * (u*d[i] - c.masses[i])
-	}
+	return s.Occupancy(centre.Q)
 }

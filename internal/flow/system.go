@@ -114,8 +114,8 @@ func appendColumn(terms []Term, space *mdp.Space, pair int) []Term {
 
 func (sys *System) orderOutward() {
 	seen := make([]bool, sys.NumStates())
-	for s, state := range sys.ModelState {
-		if sys.Start[s] > 0 || state >= 0 && sys.Model.StartWeights()[state] > 0 {
+	for s := range seen {
+		if sys.Starts(s) {
 			sys.Outward, seen[s] = append(sys.Outward, int32(s)), true
 		}
 	}

@@ -35,6 +35,14 @@ func (m member) distance(q []float64) (sum float64) {
 	return sum
 }
 
+// fingerprint tells members apart, even mirror images. It is 0 for an empty one.
+func (m member) fingerprint() (sum float64) {
+	for _, term := range m.terms {
+		sum += term.Value * math.Sqrt(float64(term.Index)+math.Pi)
+	}
+	return sum
+}
+
 // BestSingle returns a lower bound, under rounding, on the radius of every single
 // policy. It gathers witnesses and weights them so that no centre suits them all.
 // typical is a good single occupancy, and suspects are as for Search.
@@ -54,7 +62,7 @@ func BestSingle(ctx context.Context, sys *flow.System, typical []float64, suspec
 		p.recruit(ctx, suspects[:taken], perRound)
 		suspects = suspects[taken:]
 		for range 3 {
-			p.balance(context.WithoutCancel(ctx), s)
+			p.balance(ctx, s)
 		}
 	}
 	return p.prove()
@@ -117,11 +125,11 @@ func (p *pool) recruit(ctx context.Context, suspects [][]float64, count int) {
 	})
 	known := map[float64]bool{0: true}
 	for _, m := range p.members {
-		known[m.distance(q)] = true
+		known[m.fingerprint()] = true
 	}
 	for _, m := range found {
-		if distance := m.distance(q); !known[distance] {
-			m.share, known[distance] = 0.3/float64(len(found)+len(p.members)), true
+		if key := m.fingerprint(); !known[key] {
+			m.share, known[key] = 0.3/float64(len(found)+len(p.members)), true
 			p.members = append(p.members, m)
 		}
 	}
