@@ -37,16 +37,17 @@ func fillBatch(rows *table.Reader, batch *mdp.Batch) {
 	var t mdp.Transition
 	cells, payoff := make([]table.Cell, len(modelColumns)), payoffColumn(rows)
 	for {
-		if rows.NextQuick(cells) {
+		switch {
+		case rows.NextQuick(cells):
 			t.State, t.Action, t.Next, t.Line = cells[modelState].Whole, cells[modelAction].Whole, cells[modelNext].Whole, rows.Line()
 			t.Probability, t.Rounding, t.Reward = cells[modelProbability].Value, cells[modelProbability].Rounding, cells[payoff].Value
 			t.Terminated = cells[modelTerminated].Whole == 1
 			batch.AddNumbered(&t)
-		} else if rows.Next() {
+		case rows.Next():
 			state, next, action := rows.Name(modelState), rows.Text(modelNext), rows.Name(modelAction)
 			readValues(rows, &t)
 			batch.Add(state, action, next, &t)
-		} else {
+		default:
 			return
 		}
 	}

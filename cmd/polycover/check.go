@@ -81,13 +81,7 @@ type checkResult struct {
 
 func (cmd *checkCommand) Run(c *console) error {
 	began := time.Now()
-	m, err := cmd.loadModel(c, cmd.Model)
-	if err != nil {
-		return err
-	} else if err := m.HasSpace(); err != nil {
-		return err
-	}
-	policies, err := cmd.loadPolicies(c, cmd.Policies, m)
+	m, policies, err := cmd.loadCover(c, cmd.Model, cmd.Policies)
 	if err != nil {
 		return err
 	}

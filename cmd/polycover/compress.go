@@ -3,26 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/polycover/polycover/compress"
-	"github.com/polycover/polycover/format"
 	"github.com/polycover/polycover/mdp"
 	"github.com/polycover/polycover/radius"
 )
-
-type coverCommands struct {
-	Compress compressCommand `cmd:"" help:"Find a few policies whose data can judge every policy, with a proof."`
-	Check    checkCommand    `cmd:"" help:"Measure how well your own policies cover all others."`
-	Verify   verifyCommand   `cmd:"" help:"Replay a proof, with no search."`
-	Inspect  inspectCommand  `cmd:"" help:"Show what was read from a model, and which values of sigma are useful."`
-	Geometry geometryCommand `cmd:"" help:"Cover bare distributions, with the thesis's checks and counts."`
-}
-
-var errTime = errors.New("--time must be positive, such as --time 30s")
 
 type compressCommand struct {
 	Model    string        `arg:"" help:"The model: a file or builtin:NAME."`
@@ -76,40 +64,6 @@ func (cmd *compressCommand) Validate() error {
 		return errTime
 	}
 	return options.Validate()
-}
-
-// coverFields are the JSON fields that every command about a cover has.
-type coverFields struct {
-	common
-	Pairs    int           `json:"pairs"`
-	Policies int           `json:"policies"`
-	Sigma    float64       `json:"sigma,omitempty"`
-	Status   radius.Status `json:"status,omitempty"`
-	Seconds  struct {
-		Read float64 `json:"read"`
-		Work float64 `json:"work"`
-	} `json:"seconds"`
-}
-
-// exit turns a verdict on sigma into the command's exit status.
-func (f *coverFields) exit() error {
-	switch f.Status {
-	case radius.Uncovered:
-		return statusNo
-	case radius.Undecided:
-		return statusOpen
-	}
-	return nil
-}
-
-func (f *coverFields) pairs() string { return counted(f.Pairs, "pair", "pairs") }
-
-// verdict begins a summary, if a sigma was asked for.
-func (f *coverFields) verdict() string {
-	if f.Status == "" {
-		return ""
-	}
-	return fmt.Sprintf("%s for sigma %v. ", f.Status, f.Sigma)
 }
 
 type pscaFields struct {
@@ -200,17 +154,6 @@ func newCompressResult(m *mdp.Model, cover *compress.Result) *compressResult {
 	return r
 }
 
-func policiesOutput(path *string, m *mdp.Model, policies ...*mdp.Policy) output {
-	return output{path, func(w io.Writer) error { return format.WritePolicies(w, m, policies) }}
-}
-
-func proofOutput(path *string, proof io.WriterTo) output {
-	return output{path, func(w io.Writer) error {
-		_, err := proof.WriteTo(w)
-		return err
-	}}
-}
-
 // save never loses the policies: with no file named, they are printed or saved under a new name.
 func (r *compressResult) save(c *console) error {
 	policies := policiesOutput(&r.Output, r.model, r.cover.Policies...)
@@ -228,13 +171,6 @@ func (r *compressResult) save(c *console) error {
 		r.Table = table.String()
 	}
 	return c.save(policies, proofOutput(&r.Proof, r.cover.Proof), policiesOutput(&r.Witness, r.model, r.cover.Witness))
-}
-
-func policyCount(count int) string { return counted(count, "policy", "policies") }
-
-var stopReasons = map[string]string{
-	string(radius.OutOfTime):   "The time limit cut the search short; a longer --time may do better.",
-	string(radius.Interrupted): "Interrupted; this is the best result so far.",
 }
 
 func (r *compressResult) summarise(p *page) {

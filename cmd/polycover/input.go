@@ -83,3 +83,14 @@ func (f *modelFlags) loadPolicies(c *console, source string, m *mdp.Model) ([]*m
 	c.note(policies.Notes...)
 	return policies.List, err
 }
+
+// loadCover reads a model that has a start and a discount below 1, and policies for it.
+func (f *modelFlags) loadCover(c *console, model, source string) (m *mdp.Model, policies []*mdp.Policy, err error) {
+	if m, err = f.loadModel(c, model); err == nil {
+		err = m.HasSpace()
+	}
+	if err == nil {
+		policies, err = f.loadPolicies(c, source, m)
+	}
+	return m, policies, err
+}

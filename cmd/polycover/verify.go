@@ -48,13 +48,7 @@ type verifyResult struct {
 
 func (cmd *verifyCommand) Run(c *console) error {
 	began := time.Now()
-	m, err := cmd.loadModel(c, cmd.Model)
-	if err != nil {
-		return err
-	} else if err := m.HasSpace(); err != nil {
-		return err
-	}
-	policies, err := cmd.loadPolicies(c, cmd.Policies, m)
+	m, policies, err := cmd.loadCover(c, cmd.Model, cmd.Policies)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (c *cell) certify(ctx context.Context, weights []float64) proof.Cell {
 	var vertex flow.Vertex
 	solver.Maximise(reward, &vertex)
 	r.dominate(vertex.Values, reward, 1)
-	last := append(vertex.Values, moved...) //nolint:gocritic // The vertex is not used again.
+	last := slices.Concat(vertex.Values, moved)
 	for row, values := range slices.Concat(r.flows, r.slacks) {
 		for i, change := range r.changes {
 			values[i] += change[row]
@@ -198,7 +198,7 @@ func (r *repair) repairColumns(ctx context.Context, first int, best []float64) {
 		}
 		r.dominate(vertex.Values, column, r.unit[i])
 		best[lane] = floats.Dot(r.B, vertex.Values)
-		r.changes[i] = append(vertex.Values, column[pairs:]...) //nolint:gocritic // The vertex is not used again.
+		r.changes[i] = append(vertex.Values, column[pairs:]...)
 	}
 }
 

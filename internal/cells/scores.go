@@ -40,7 +40,7 @@ func (s *Search) Band() {
 func (s *Search) normalise() {
 	mean, length := make([]float64, s.NumPairs()), 0.0
 	for _, score := range s.scores {
-		s.Basis.project(score)
+		s.project(score)
 		floats.AddScaled(mean, 1/float64(s.Len()), score)
 	}
 	for _, score := range s.scores {
@@ -125,7 +125,7 @@ func (s *Search) moveScores(gradients [][][]float64, momentum [][]float64, strid
 	}
 	norm := 1e-300
 	for _, direction := range descent {
-		s.Basis.project(direction)
+		s.project(direction)
 		norm += floats.Dot(direction, direction)
 	}
 	length := stride * math.Sqrt(float64(s.Len())) * (1 - progress)

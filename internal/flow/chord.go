@@ -2,6 +2,8 @@ package flow
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -19,7 +21,7 @@ func (s *Solver) Chord(members *Members, k int) proof.Steps {
 	reward := floats.MulTo(make([]float64, s.NumPairs()), s.Upper, members.Reciprocals[k])
 	var worst Vertex
 	s.Maximise(reward, &worst)
-	multipliers := append(worst.Values, make([]float64, len(members.Policies))...) //nolint:gocritic // The vertex is not used again.
+	multipliers := slices.Concat(worst.Values, make([]float64, len(members.Policies)))
 	multipliers[s.NumStates()+k] = 1
 	for row, value := range multipliers {
 		multipliers[row] = proof.Short(value)
@@ -33,9 +35,13 @@ func (s *Solver) Chord(members *Members, k int) proof.Steps {
 func (s *Solver) LogCentre(ctx context.Context) []float64 {
 	centre := Centre{Q: floats.ScaleTo(make([]float64, s.NumPairs()), 1/floats.Sum(s.Upper), s.Upper)}
 	masses := make([]float64, s.NumPairs())
-	for step := 0; step < 12 && (step == 0 || ctx.Err() == nil); step++ {
+	for step, change := 0, 1.0; step == 0 || step < 40 && change > 2e-3 && ctx.Err() == nil; step++ {
 		floats.MulTo(masses, s.Upper, centre.Q)
-		s.MoveCentre(ctx, &centre, masses, 0.1)
+		s.MoveCentre(ctx, &centre, masses, 0.05)
+		change = 0
+		for i, mass := range masses {
+			change = max(change, math.Abs(mass/s.Upper[i]/centre.Q[i]-1))
+		}
 	}
 	return s.Occupancy(centre.Q)
 }

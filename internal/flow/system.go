@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// MaxPairs and MaxStates bound what the start may reach. Bounding the
+	// maxPairs and maxStates bound what the start may reach. Bounding the
 	// occupancies takes time and memory that grow with the square of the states.
-	MaxPairs  = 200_000
-	MaxStates = 16_000
+	maxPairs  = 200_000
+	maxStates = 16_000
 	// maxGramFill bounds the factor of A·diag·Aᵀ.
 	maxGramFill = 13_000_000
 )
@@ -56,9 +56,9 @@ func NewSystem(ctx context.Context, m *mdp.Model) (*System, error) {
 	space, err := mdp.NewSpace(m)
 	if err != nil {
 		return nil, err
-	} else if space.NumPairs() > MaxPairs || space.NumStates() > MaxStates {
+	} else if space.NumPairs() > maxPairs || space.NumStates() > maxStates {
 		return nil, fmt.Errorf("%w: the start can reach %d states and %d pairs, and a radius can be proved for at most %d states and %d pairs",
-			mdp.ErrTooLarge, space.NumStates(), space.NumPairs(), MaxStates, MaxPairs)
+			mdp.ErrTooLarge, space.NumStates(), space.NumPairs(), maxStates, maxPairs)
 	}
 	sys := &System{Space: space, Proof: proof.NewFlow(space), Rows: make([][]Term, space.NumStates())}
 	if 1-space.Discount < 1e4*sys.Proof.Slop {

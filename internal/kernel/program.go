@@ -13,11 +13,11 @@ const (
 	Lanes64 = 32
 )
 
-// Row32 and Row64 are rows of lanes.
-type (
-	Row32 = [Lanes32]float32
-	Row64 = [Lanes64]float64
-)
+// A Row32 is a row of float32 lanes.
+type Row32 = [Lanes32]float32
+
+// A Row64 is a row of float64 lanes.
+type Row64 = [Lanes64]float64
 
 const rowBytes = 256
 

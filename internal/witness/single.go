@@ -80,10 +80,7 @@ func (p *pool) recruit(ctx context.Context, suspects [][]float64, count int) {
 		}
 	}
 	floats.Argsort(exposure, order)
-	var starts []member
-	for at := 0; at < min(len(p.members), count/4); at++ {
-		starts = append(starts, p.members[at])
-	}
+	starts := slices.Clone(p.members[:min(len(p.members), count/4)])
 	for _, i := range order[:min(len(order), count-len(starts))] {
 		starts, p.aimedAt[i] = append(starts, member{terms: []flow.Term{{Index: int32(i), Value: 1}}}), true
 	}
