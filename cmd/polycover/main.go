@@ -25,6 +25,7 @@ type commandLine struct {
 	solveCommands
 	fileCommands
 	logCommands
+	improveCommands
 
 	JSON    bool             `help:"Print one JSON object instead of a summary."`
 	Quiet   bool             `short:"q" help:"Print no notes or progress."`
