@@ -52,11 +52,10 @@ func (e *evidence) lower(confidence float64) (low float64) {
 	return low
 }
 
-// doubtful is a heuristic: the mean is below 0 by more than its standard error.
-func (e *evidence) doubtful() bool {
-	if len(e.gains) < 2 {
-		return false
-	}
-	mean, deviation := stat.MeanStdDev(e.gains, nil)
-	return mean+deviation/math.Sqrt(float64(len(e.gains))) < 0
+// doubtful is a heuristic: the mean is below 0 by more than its standard error. A few
+// contrasts tend to miss a rare, large gain, so it counts one more of the size hoped for.
+func (e *evidence) doubtful(hope float64) bool {
+	gains := append(slices.Clip(e.gains), hope)
+	mean, deviation := stat.MeanStdDev(gains, nil)
+	return mean+deviation/math.Sqrt(float64(len(gains))) < 0
 }

@@ -37,6 +37,9 @@ const (
 	defaultRounds = 50
 	// safeRounds is fewer, because a confidence bound needs many samples.
 	safeRounds = 10
+	// autoSearch is the longest step that Auto takes on a table of counts. Other fits
+	// are too biased or too noisy to compare steps, so there it takes autoStep.
+	autoSearch = 0.5
 	autoStep   = 0.2
 )
 
@@ -150,7 +153,7 @@ func (l *learner[S]) round(steps int) (iteration Iteration, selected Policy[S], 
 	}
 	iteration.Advantage = l.mean(shares, estimate.q) - l.mean(l.shares, estimate.q)
 	if !l.converged(iteration) {
-		err = l.decide(&iteration, selected, shares, testing)
+		err = l.decide(&iteration, selected, shares, estimate, testing)
 	}
 	if err = cmp.Or(err, l.err); err != nil {
 		return Iteration{}, nil, err
@@ -209,7 +212,7 @@ func (l *learner[S]) cases(q []float64) (cases []Case[S]) {
 }
 
 // decide sets an iteration's step, and tests it on fresh samples.
-func (l *learner[S]) decide(iteration *Iteration, selected Policy[S], shares []float64, steps int) (err error) {
+func (l *learner[S]) decide(iteration *Iteration, selected Policy[S], shares []float64, estimate fit, steps int) (err error) {
 	restarts, vetoes := len(l.Restart) > 0, l.Method == CPI && l.Step == Auto
 	if restarts && (vetoes || l.Step.isSafe()) {
 		steps /= 2 // The restart and the start need a test each.
@@ -220,7 +223,9 @@ func (l *learner[S]) decide(iteration *Iteration, selected Policy[S], shares []f
 	case l.Step == Fixed:
 		iteration.Step = l.Alpha
 	case l.Step == LineSearch:
-		iteration.Step, err = l.searchFit(shares)
+		iteration.Step, err = l.searchFit(shares, 1)
+	case l.Step == Auto && l.Features == nil && l.Estimator == LSTD:
+		iteration.Step, err = l.searchFit(shares, autoSearch)
 	case l.Step == Auto:
 		iteration.Step = autoStep
 	default:
@@ -240,20 +245,34 @@ func (l *learner[S]) decide(iteration *Iteration, selected Policy[S], shares []f
 	// contrast over the occupancy of the policy that it leads to.
 	next := newMixture(l.current).with(selected, iteration.Step)
 	fromStart := l.weigh(steps, selected, next, false)
-	switch {
-	case fromStart.shows(0, l.Confidence):
+	if fromStart.shows(0, l.Confidence) {
 		iteration.Confidence = l.Confidence
-	case vetoes && !restarts && fromStart.doubtful(), vetoes && restarts && l.weigh(steps, selected, next, true).doubtful():
-		iteration.Step = 0
+	} else if vetoes {
+		judge := fromStart
+		if restarts {
+			judge = l.weigh(steps, selected, next, true)
+		}
+		if judge.doubtful(l.hope(shares, estimate.q)) {
+			iteration.Step = 0
+		}
 	}
 	return nil
 }
 
+// hope is the most that the fit expects the selected policy to gain in any state.
+func (l *learner[S]) hope(shares, q []float64) (most float64) {
+	for s := range l.states {
+		first, end := l.pairs(s)
+		most = max(most, floats.Dot(shares[first:end], q[first:end])-floats.Dot(l.shares[first:end], q[first:end]))
+	}
+	return most
+}
+
 // searchFit halves the step for as long as LSTD-Q values the result higher, over the states visited.
-func (l *learner[S]) searchFit(to []float64) (best float64, err error) {
+func (l *learner[S]) searchFit(to []float64, longest float64) (best float64, err error) {
 	var top float64
-	for _, step := range [...]float64{0, 1, 0.5, 0.25, 0.125, 0.0625, 0.03125} {
-		shares := slices.Clone(l.shares)
+	for _, share := range [...]float64{0, 1, 0.5, 0.25, 0.125, 0.0625, 0.03125} {
+		step, shares := share*longest, slices.Clone(l.shares)
 		blend(shares, to, step)
 		estimate, err := l.fit(shares)
 		if err != nil {

@@ -8,8 +8,8 @@ type Rule string
 
 // The rules. The zero Rule is Auto.
 const (
-	// Auto is LineSearch with exact advantages. With samples it is a step of 0.2,
-	// which is skipped if fresh rollouts speak against it.
+	// Auto is LineSearch with exact advantages. With samples it searches up to 0.5 or,
+	// with features or Rollouts, takes 0.2; it skips the step if fresh rollouts speak against it.
 	Auto Rule = "auto"
 	// LineSearch seeks the step that gains most, and gains at least what Pirotta promises.
 	LineSearch Rule = "line"
