@@ -17,10 +17,10 @@ import (
 	"github.com/polycover/polycover/solve"
 )
 
-// seesaw earns 0.25 + 13.75p − 13.5p², times the scale, if it takes R with probability p.
-func seesaw(scale float64) (m *mdp.Model, left, right *mdp.Policy) {
+// seesaw earns 0.25 + 13.75p − 13.5p² if it takes R with probability p.
+func seesaw() (m *mdp.Model, left, right *mdp.Policy) {
 	m = fixture.Must(mdp.FromDense(context.Background(),
-		[][][]float64{{{1, 0}, {0, 1}}, {{1, 0}, {0, 1}}}, [][]float64{{0, scale}, {scale / 2, 0}}, mdp.Options{}))
+		[][][]float64{{{1, 0}, {0, 1}}, {{1, 0}, {0, 1}}}, [][]float64{{0, 1}, {0.5, 0}}, mdp.Options{}))
 	m = fixture.Must(m.WithDiscount(0.9)).WithUniformStart()
 	return m, mdp.DeterministicPolicy(m, "left", []int32{0, 2}), mdp.DeterministicPolicy(m, "right", []int32{1, 3})
 }
@@ -33,7 +33,7 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 }
 
 func TestSeesaw(t *testing.T) {
-	m, left, right := seesaw(1)
+	m, left, right := seesaw()
 	run := func(from *mdp.Policy, settings improve.Settings) *improve.Result {
 		return fixture.Must(improve.Run(t.Context(), m, improve.Options{Settings: settings, From: from, Class: []*mdp.Policy{left, right}}))
 	}
@@ -217,7 +217,7 @@ func TestReachBoundsEveryPolicy(t *testing.T) {
 			}
 		}
 	}
-	m, _, _ := seesaw(1) // Each state can have 0.95, and both can have 0.5 at once.
+	m, _, _ := seesaw() // Each state can have 0.95, and both can have 0.5 at once.
 	_, mismatch, err := improve.Reach(t.Context(), m)
 	near(t, "the least ratio", fixture.Must(mismatch, err), 1.9, 0.02)
 }
@@ -233,7 +233,7 @@ func TestDefaultsLeaveALocalOptimum(t *testing.T) {
 }
 
 func TestEarlyStopKeepsThePolicy(t *testing.T) {
-	m, left, _ := seesaw(1)
+	m, left, _ := seesaw()
 	for _, settings := range []improve.Settings{{Step: improve.Lecture}, {Samples: 1e6}} {
 		ctx, cancel := context.WithCancel(t.Context())
 		r := fixture.Must(improve.Run(ctx, m, improve.Options{Settings: settings, From: left, Observe: func(improve.Iteration, *mdp.Policy) { cancel() }}))
@@ -245,7 +245,7 @@ func TestEarlyStopKeepsThePolicy(t *testing.T) {
 }
 
 func TestBadOptions(t *testing.T) {
-	m, left, _ := seesaw(1)
+	m, left, _ := seesaw()
 	for _, settings := range []improve.Settings{
 		{Method: "x"}, {Step: "x"}, {Estimator: "x"}, {Step: improve.Fixed}, {Alpha: 0.5}, {Epsilon: math.NaN()}, {Samples: -1}, {Confidence: 1},
 		{Method: improve.API, Step: improve.Lecture}, {Samples: 9, Step: improve.LineSearch, Estimator: improve.Rollouts},

@@ -11,14 +11,14 @@ import (
 )
 
 func ExampleRun() {
-	m, left, right := seesaw(1)
+	m, left, right := seesaw()
 	r := fixture.Must(improve.Run(context.Background(), m, improve.Options{From: left, Class: []*mdp.Policy{left, right}}))
 	fmt.Printf("%.2f to %.4f in %d update\n", r.History[0].StartValue, r.StartValue, r.Updates())
 	// Output: 0.25 to 3.7512 in 1 update
 }
 
 func ExamplePerformanceDifference() {
-	m, left, right := seesaw(1)
+	m, left, right := seesaw()
 	total, byState, err := improve.PerformanceDifference(context.Background(), m, left, right)
 	fmt.Printf("%.2f %.3f %v\n", total, byState, err)
 	// Output: 0.25 [0.725 -0.475] <nil>

@@ -37,22 +37,27 @@ var errReachTooLarge = fmt.Errorf("%w: the reach policy needs a model with at mo
 
 // balance plays weights w on the states against occupancies. A centre with the masses
 // w·u·π² lowers Σ w·u/ν, which it bounds from above with equality at π; the weights then
-// move to the states with the worst ratio. It stops within 1% of a lower bound.
+// move to the states with the worst ratio. It stops within 1% of a lower bound, or
+// when it stalls.
 func balance(ctx context.Context, solver *flow.Solver, upper []float64) (best []float64, least float64) {
 	defer solver.Release()
-	const rounds, leastShare, leastWeight = 400, 1e-4, 1e-9
+	const rounds, patience, leastShare, leastWeight = 400, 40, 1e-4, 1e-9
 	masses, reward := make([]float64, solver.NumPairs()), make([]float64, solver.NumPairs())
 	weights, shares := slices.Repeat([]float64{1}, len(upper)), solver.Shares(masses)
 	var centre flow.Centre
 	var vertex flow.Vertex
 	var visits, response []float64
 	best, least = shares, math.Inf(1)
-	for round := 0; round < rounds && ctx.Err() == nil; round++ {
+	milestone, reached := least, 0 // the last ratio that was 1% better, and its round
+	for round := 0; round < min(rounds, reached+patience) && ctx.Err() == nil; round++ {
 		solver.Evaluator.SetPolicy(shares)
 		visits = solver.Evaluator.StateOccupancy(visits)
 		worst := largestRatio(upper, visits)
 		if worst < least {
 			best, least = shares, worst
+		}
+		if worst < 0.99*milestone {
+			milestone, reached = worst, round
 		}
 		if worst == 0 {
 			break

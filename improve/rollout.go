@@ -103,12 +103,13 @@ func (w *walker[S]) wander(state S, policy Policy[S], counts bool) (_ S, alive b
 	return state, alive
 }
 
-// restart draws from μ. It fails if the episode ends on the way there.
-func (w *walker[S]) restart() (state S, ok bool) {
-	if state = w.Simulator.Start(w.random); len(w.Restart) == 0 {
+// begin draws from the policies' mean occupancy, or from the start if there are none.
+// It fails if the episode ends on the way.
+func (w *walker[S]) begin(restart []Policy[S]) (state S, ok bool) {
+	if state = w.Simulator.Start(w.random); len(restart) == 0 {
 		return state, true
 	}
-	return w.wander(state, w.Restart[w.random.IntN(len(w.Restart))], false)
+	return w.wander(state, restart[w.random.IntN(len(restart))], false)
 }
 
 // collect spends steps on episodes that reach a state of the current policy's
@@ -122,7 +123,7 @@ func (w *walker[S]) collect(steps int, estimator Estimator) {
 	}
 	episodes := 0.0
 	w.episodes(steps, func() {
-		if state, ok := w.restart(); ok {
+		if state, ok := w.begin(w.Restart); ok {
 			episodes++
 			if state, ok = w.wander(state, w.current, true); ok {
 				try(state)
@@ -196,14 +197,12 @@ func (w *walker[S]) contrast(state S, other Policy[S]) (gain float64) {
 }
 
 // weigh contrasts a selected policy with the current one, in states from a third's occupancy.
-func (w *walker[S]) weigh(steps int, selected, visitor Policy[S], fromRestart bool) *evidence {
+func (w *walker[S]) weigh(steps int, selected, visitor Policy[S], restart []Policy[S]) *evidence {
 	e := &evidence{bound: w.RewardRange / (1 - w.Discount)}
 	w.episodes(steps, func() {
-		state, ok := w.Simulator.Start(w.random), true
-		if fromRestart {
-			if state, ok = w.restart(); !ok {
-				return
-			}
+		state, ok := w.begin(restart)
+		if !ok {
+			return
 		}
 		gain := 0.0
 		if state, ok = w.wander(state, visitor, false); ok {

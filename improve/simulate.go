@@ -229,7 +229,7 @@ func (l *learner[S]) decide(iteration *Iteration, selected Policy[S], shares []f
 	case l.Step == Auto:
 		iteration.Step = autoStep
 	default:
-		if advantage := l.weigh(steps, selected, l.current, true).lower(l.Confidence); advantage > 0 {
+		if advantage := l.weigh(steps, selected, l.current, l.Restart).lower(l.Confidence); advantage > 0 {
 			bound := lecturePromise(advantage, l.Discount, l.RewardRange)
 			iteration.Step, iteration.Gain = bound.best(), bound.gain(bound.best())
 		}
@@ -244,13 +244,13 @@ func (l *learner[S]) decide(iteration *Iteration, selected Policy[S], shares []f
 	// By the performance difference lemma, the step gains α/(1−γ) times the mean
 	// contrast over the occupancy of the policy that it leads to.
 	next := newMixture(l.current).with(selected, iteration.Step)
-	fromStart := l.weigh(steps, selected, next, false)
+	fromStart := l.weigh(steps, selected, next, nil)
 	if fromStart.shows(0, l.Confidence) {
 		iteration.Confidence = l.Confidence
 	} else if vetoes {
 		judge := fromStart
 		if restarts {
-			judge = l.weigh(steps, selected, next, true)
+			judge = l.weigh(steps, selected, next, l.Restart)
 		}
 		if judge.doubtful(l.hope(shares, estimate.q)) {
 			iteration.Step = 0

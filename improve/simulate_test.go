@@ -56,7 +56,7 @@ func TestSamplesAreATotal(t *testing.T) {
 
 // With the seesaw's actions equally likely, A(s0,R) = 0.3875; and always L stays in s0 with occupancy 0.95.
 func TestEstimatesAreCentred(t *testing.T) {
-	m, left, _ := seesaw(1)
+	m, left, _ := seesaw()
 	for _, estimator := range []improve.Estimator{improve.LSTD, improve.Rollouts} {
 		for _, features := range []mdp.PairFeatures[int]{nil, mdp.PerAction[int](mdp.OneHot(2), 2)} {
 			look := func(from *mdp.Policy) (first improve.Case[int]) {

@@ -83,7 +83,8 @@ func (t *task) step(ctx context.Context, from *point, d direction, previous floa
 	}
 	var next move
 	var err error
-	switch searches := t.Step == Auto || t.Step == LineSearch; {
+	searches := t.Step == Auto || t.Step == LineSearch
+	switch {
 	case t.Method == API:
 		next, err = t.try(ctx, from, d, 1)
 		return next, "", err
@@ -104,7 +105,9 @@ func (t *task) step(ctx context.Context, from *point, d direction, previous floa
 	case next.point == nil || next.rise <= 0 && d.low < 0:
 		return move{}, Precision, nil
 	}
-	next.gain = bound.gain(next.step)
+	if next.gain = bound.gain(next.step); searches && t.restarted == t.model {
+		next.gain = bound.gain(bound.best()) // Only a fall from the start could keep a search below this.
+	}
 	return next, "", nil
 }
 
@@ -137,7 +140,8 @@ func (t *task) search(ctx context.Context, from *point, d direction, bound promi
 		}
 		if next.blocked && next.rise > 0 && best.point == nil {
 			return t.shorten(ctx, from, d, step)
-		} else if !next.blocked && next.rise > best.rise {
+		}
+		if !next.blocked && next.rise > best.rise {
 			best = next
 		} else if best.point != nil {
 			break

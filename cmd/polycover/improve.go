@@ -250,8 +250,8 @@ func (r *improveResult) summarise(p *page) {
 		p.line("Steps shown to be safe, each with %.6g%% confidence: %d. Not shown to be safe: %d.", 100*r.cmd.Confidence, safe, r.Updates-safe)
 	}
 	p.line("The best of all policies has %s %.9g. The gap to it is at most %s (proved).", word, r.Optimum, roundedUp(float64(r.Gap)))
-	p.line("In theory it is at most %s, from C* = %s and the class error %.6g. C is at most %s.",
-		roundedUp(float64(r.Bound)), coefficientText(r.OptimalMismatch), r.ClassError, coefficientText(r.Mismatch))
+	p.line("In theory it is at most %s, from C* ≤ %s and the class error %.6g. C is at most %s.",
+		roundedUp(float64(r.Bound)), roundedUp(float64(r.OptimalMismatch)), r.ClassError, roundedUp(float64(r.Mismatch)))
 	if math.IsInf(float64(r.OptimalMismatch), 1) && r.cmd.Restart == "" && r.Gap > 1e-3*max(r.Optimum, -r.Optimum)+1e3*r.ErrorBound {
 		p.line("The optimal policy goes where episodes never start; --restart reach gives those states weight.")
 	}
@@ -260,10 +260,6 @@ func (r *improveResult) summarise(p *page) {
 	} else {
 		p.line("The policy is in %s.", shown(r.cmd.Output))
 	}
-}
-
-func coefficientText(x number) string {
-	return strings.Replace(fmt.Sprintf("%.6g", x), "+Inf", "infinity", 1)
 }
 
 func (r *improveResult) listHistory(p *page) {
