@@ -20,7 +20,7 @@ import (
 func Reach(ctx context.Context, m *mdp.Model) (policy *mdp.Policy, mismatch float64, err error) {
 	system, err := flow.NewSystem(ctx, m)
 	if errors.Is(err, mdp.ErrTooLarge) {
-		return nil, 0, errReachTooLarge
+		return nil, 0, fmt.Errorf("the reach policy has the limits of a cover, so give restart policies instead: %w", err)
 	} else if err != nil {
 		return nil, 0, err
 	}
@@ -31,9 +31,6 @@ func Reach(ctx context.Context, m *mdp.Model) (policy *mdp.Policy, mismatch floa
 	policy, err = system.Policy("reach", shares)
 	return policy, mismatch, err
 }
-
-var errReachTooLarge = fmt.Errorf("%w: the reach policy needs a model with at most %d reachable states and %d pairs, not too densely connected; give restart policies instead",
-	mdp.ErrTooLarge, flow.MaxStates, flow.MaxPairs)
 
 // balance plays weights w on the states against occupancies. A centre with the masses
 // w·u·π² lowers Σ w·u/ν, which it bounds from above with equality at π; the weights then
