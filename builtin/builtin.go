@@ -4,6 +4,7 @@ package builtin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -84,7 +85,7 @@ func named(actions ...string) *mdp.Names {
 
 // Definitions lists the built-in models.
 func Definitions() []Definition {
-	return []Definition{riverSwim(), gridworld(), cliff(), garnet(), forest(), inventory(), queue(), gambler()}
+	return []Definition{riverSwim(), gridworld(), cliff(), garnet(), forest(), inventory(), queue(), gambler(), jumpGrid(), cornerGrid(), randomWalk(), corridor()}
 }
 
 // A Workload is a benchmark model. Load takes its Description.
@@ -113,6 +114,9 @@ func Workloads() []Workload {
 // also serves as NAME, unless a model has that name.
 func Load(ctx context.Context, description string) (*mdp.Model, error) {
 	name, settings, _ := strings.Cut(description, ",")
+	if IsMountainCar(name) {
+		return nil, errors.New("mountaincar has continuous states, so it can only be learned, and it has no parameters")
+	}
 	var known []string
 	for _, d := range Definitions() {
 		if simplify(name) == d.Name || slices.Contains(d.Aliases, simplify(name)) {
