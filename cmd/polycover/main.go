@@ -26,6 +26,7 @@ type commandLine struct {
 	fileCommands
 	logCommands
 	improveCommands
+	learnCommands
 
 	JSON    bool             `help:"Print one JSON object instead of a summary."`
 	Quiet   bool             `short:"q" help:"Print no notes or progress."`
