@@ -61,7 +61,7 @@ type learnCommand struct {
 	Episodes   tally    `placeholder:"N" help:"Stop each run after N episodes."`
 	Horizon    tally    `placeholder:"T" help:"Cut episodes off after T steps. The rest is estimated, not taken as 0."`
 	StepSize   *float64 `aliases:"alpha" placeholder:"X" help:"A constant step size (default: a schedule)."`
-	Epsilon    *float64 `placeholder:"X" help:"A constant chance of a random action (default: falling from 1 to 0)."`
+	Epsilon    *float64 `placeholder:"X" help:"A constant chance of a random action (default: falling to 0)."`
 	Policy     string   `placeholder:"FILE|uniform" help:"The policy whose values are predicted."`
 	Features   string   `placeholder:"one-hot|aggregate[:GROUPS]|tiles[:TILINGS[:SIDE]]|FILE" help:"Learn a function of these features."`
 	Hidden     tally    `placeholder:"N" help:"Make the function a neural network with N hidden units."`

@@ -6,7 +6,11 @@ func (l *learner) controlEpisode(state, limit int, epsilon float64) (steps int, 
 	cells, nodes, random := l.cells, l.nodes, l.random
 	threshold, sampled, blend := uint64(int64(epsilon*0x1p32)), l.method == SARSA, 0.0
 	if l.method == ExpectedSARSA {
-		blend = epsilon
+		// By default the mean is under a policy that explores less than the one that acts.
+		// Otherwise risky states keep the low values that they got while ε was high.
+		if blend = epsilon; l.run.Options.Epsilon == nil {
+			blend *= epsilon * epsilon
+		}
 	}
 	here, weight := &nodes[state], 1.0
 	pair := here.choose(random.Uint64(), threshold)

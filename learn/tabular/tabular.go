@@ -48,6 +48,7 @@ func Control(ctx context.Context, m *mdp.Model, method Method, options learn.Opt
 	case QLearning, SARSA, ExpectedSARSA:
 		if options.StepSize == 0 && l.discount < 1 {
 			l.fill(l.optimism())
+			l.gentle = options.Epsilon == nil
 		}
 		return l.learn(l.controlEpisode)
 	case MonteCarloControl, OffPolicyMonteCarlo:
@@ -93,6 +94,7 @@ type learner struct {
 	discount, sign float64
 	// The default step size after n visits is memory/(memory+n). With 1, that is the sample average.
 	memory float64
+	gentle bool // An optimistic start does most of the exploring, so ε can be small.
 
 	target  []float64 // the policy to predict, or nil
 	sampler *mdp.Sampler
@@ -114,7 +116,7 @@ func newLearner(ctx context.Context, m *mdp.Model, method Method, options learn.
 		method: method, discount: task.Discount, sign: task.Sign(), memory: 100,
 	}
 	if l.discount < 1 {
-		l.memory = min(2/(1-l.discount), 1000)
+		l.memory = min(4/(1-l.discount), 1000)
 	}
 	return l, nil
 }
@@ -153,7 +155,11 @@ func (l *learner) learn(episode func(state, limit int, epsilon float64) (steps i
 			run.End(0, 0, true)
 			continue
 		}
-		steps, total, terminated := episode(state, run.Limit(), run.Epsilon())
+		epsilon := run.Epsilon()
+		if l.gentle {
+			epsilon = 0.2 * math.Sqrt(epsilon)
+		}
+		steps, total, terminated := episode(state, run.Limit(), epsilon)
 		run.End(steps, l.sign*total, terminated)
 	}
 	return l.result()
