@@ -3,8 +3,8 @@ package tabular
 import "slices"
 
 type visit struct {
-	state, pair  int32
-	gain, chance float64 // chance is the pair's, under the policy that acted
+	state, pair int32
+	gain, ratio float64 // ratio is the target policy's chance of the pair over the acting one's
 }
 
 // monteCarloEpisode moves Q(s,a) toward the return after every visit. Visits are
@@ -21,7 +21,8 @@ func (l *learner) monteCarloEpisode(state, limit int, epsilon float64) (steps in
 			pair = int32(l.sampler.Draw(state, l.random))
 		}
 		next, reward := l.simulator.StepPair(int(pair), l.random)
-		l.visits = append(l.visits, visit{int32(state), pair, l.sign * reward, epsilon*n.share + (1-epsilon)*l.targetChance(n, pair)})
+		chance := l.targetChance(n, pair)
+		l.visits = append(l.visits, visit{int32(state), pair, l.sign * reward, chance / (epsilon*n.share + (1-epsilon)*chance)})
 		state = next
 	}
 	rest, ratio := l.value(state), 1.0
@@ -35,7 +36,7 @@ func (l *learner) monteCarloEpisode(state, limit int, epsilon float64) (steps in
 			l.rank(n)
 		}
 		if l.method == OffPolicyMonteCarlo {
-			ratio = min(ratio*l.targetChance(n, v.pair)/v.chance, 1e200) // The cap keeps the sum of weights finite.
+			ratio = min(ratio*v.ratio, 1e200) // The cap keeps the sum of weights finite.
 		}
 	}
 	return len(l.visits), total, l.nodes[state].count == 0
