@@ -63,11 +63,12 @@ func (cmd *learnCommand) prepareModel(c *console) (*course, error) {
 		return nil, err
 	}
 	states, pairs, err := cmd.modelFeatures(c, m)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if states == nil && cmd.Policy != "" {
+	case states == nil && cmd.Policy != "":
 		return nil, fmt.Errorf("%s lists features of pairs, and a prediction needs features of states", cmd.Features)
-	} else if states == nil {
+	case states == nil:
 		states = mdp.OneHot(m.NumStates())
 	}
 	s := &modelCourse{

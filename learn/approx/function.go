@@ -89,7 +89,8 @@ func (e *Estimator[S]) Gradient(state S, action int) (value float64, gradient []
 		return value, e.input
 	}
 	top := len(e.Weights) - 2*hidden - 1
-	gradient = append(e.gradient[:0], mdp.Feature{Index: top + 2*hidden, Value: 1})
+	gradient = e.gradient[:0]
+	gradient = append(gradient, mdp.Feature{Index: top + 2*hidden, Value: 1})
 	for j, unit := range e.units {
 		slope := e.Weights[top+hidden+j] * (1 - unit*unit)
 		gradient = append(gradient, mdp.Feature{Index: top + j, Value: slope}, mdp.Feature{Index: top + hidden + j, Value: unit})

@@ -89,9 +89,10 @@ func Control[S any](ctx context.Context, task learn.Task[S], function Function[S
 		if run.Random.Float64() < epsilon {
 			at = pick(len(actions))
 		}
-		if method == SARSA {
+		switch method {
+		case SARSA:
 			ahead = scores[at]
-		} else if method == ExpectedSARSA {
+		case ExpectedSARSA:
 			ahead += epsilon * (floats.Sum(scores)/float64(len(scores)) - ahead)
 		}
 		return int(actions[at]), ahead

@@ -52,7 +52,7 @@ func Control(ctx context.Context, m *mdp.Model, method Method, options learn.Opt
 		}
 		return l.learn(l.controlEpisode)
 	case MonteCarloControl, OffPolicyMonteCarlo:
-		l.memory = 4
+		l.memory, l.gentle = 4, options.Epsilon == nil && !m.Ends()
 		return l.learn(l.monteCarloEpisode)
 	}
 	return nil, fmt.Errorf("%q is not a tabular method of control", method)
@@ -94,7 +94,7 @@ type learner struct {
 	discount, sign float64
 	// The default step size after n visits is memory/(memory+n). With 1, that is the sample average.
 	memory float64
-	gentle bool // An optimistic start does most of the exploring, so ε can be small.
+	gentle bool // ε can be small if optimism does the exploring, or there is no end to find.
 
 	target  []float64 // the policy to predict, or nil
 	sampler *mdp.Sampler
