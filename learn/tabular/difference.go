@@ -3,7 +3,7 @@ package tabular
 // controlEpisode moves Q(s,a) toward r + γ·x, where x is max Q(s′,·) in Q-learning,
 // Q(s′,a′) in SARSA, and its mean under the ε-greedy policy in expected SARSA.
 func (l *learner) controlEpisode(state, limit int, epsilon float64) (steps int, total float64, terminated bool) {
-	cells, nodes, random := l.cells, l.nodes, l.random
+	cells, nodes, random, stepSize := l.cells, l.nodes, l.random, l.run.Options.StepSize
 	threshold, sampled, blend := uint64(int64(epsilon*0x1p32)), l.method == SARSA, 0.0
 	if l.method == ExpectedSARSA {
 		// By default the mean is under a policy that explores less than the one that acts.
@@ -29,7 +29,7 @@ func (l *learner) controlEpisode(state, limit int, epsilon float64) (steps int, 
 			nextPair = there.choose(random.Uint64(), threshold)
 			ahead = cells[nextPair].value
 		}
-		change := c.move(gain+l.discount*ahead, 1, l.run.Options.StepSize, l.memory)
+		change := c.move(gain+l.discount*ahead, 1, stepSize, l.memory)
 		if !here.follows(pair, c.value, change) {
 			l.rank(here)
 		}

@@ -44,6 +44,7 @@ func (n *node) choose(bits, threshold uint64) int32 {
 }
 
 // follows takes in a pair's new value. It is false if the best pair may have changed.
+// The best pair keeps a tie, except at 0, where nothing may have been learned yet.
 func (n *node) follows(pair int32, value, change float64) bool {
 	n.mean += change * n.share
 	if pair == n.best {
@@ -51,7 +52,7 @@ func (n *node) follows(pair int32, value, change float64) bool {
 	} else if value > n.rival {
 		n.rival = value
 	}
-	return n.value > n.rival
+	return n.value >= n.rival && n.value != 0
 }
 
 type table struct {
@@ -89,23 +90,29 @@ func (t *table) fill(value float64) {
 	}
 }
 
+// ordered turns a float's bits into an integer of the same order, and back.
+// The maximum of integers needs no branch.
+func ordered(bits int64) int64 { return bits ^ int64(uint64(bits>>63)>>1) }
+
 // rank finds a state's best pair afresh, and breaks ties at random.
 func (t *table) rank(n *node) {
 	cells := t.cells[n.first : n.first+n.count]
-	best, ties, value, rival, sum := 0, 0, math.Inf(-1), math.Inf(-1), 0.0
+	best, top, sum := 0, ordered(-1<<52), 0.0 // -1<<52 is the bits of -Inf.
+	second := top
 	for i := range cells {
-		q := cells[i].value
-		sum += q
-		switch {
-		case q > value:
-			best, ties, value, rival = i, 1, q, value
-		case q == value:
-			if ties, rival = ties+1, q; t.random.IntN(ties) == 0 {
+		key := ordered(int64(math.Float64bits(cells[i].value)))
+		if key > top {
+			best = i
+		}
+		top, second, sum = max(top, key), max(second, min(top, key)), sum+cells[i].value
+	}
+	n.value, n.rival = math.Float64frombits(uint64(ordered(top))), math.Float64frombits(uint64(ordered(second)))
+	for i, ties := best+1, 1; top == second && i < len(cells); i++ {
+		if cells[i].value == n.value {
+			if ties++; t.random.IntN(ties) == 0 {
 				best = i
 			}
-		case q > rival:
-			rival = q
 		}
 	}
-	n.best, n.value, n.rival, n.mean = n.first+int32(best), value, rival, sum*n.share
+	n.best, n.mean = n.first+int32(best), sum*n.share
 }
