@@ -117,6 +117,8 @@ func newLearner(ctx context.Context, m *mdp.Model, method Method, options learn.
 	}
 	if l.discount < 1 {
 		l.memory = min(4/(1-l.discount), 1000)
+	} else if method == QLearning {
+		l.memory = 10 // With no discount, the maximum keeps whatever noise it is given.
 	}
 	return l, nil
 }
