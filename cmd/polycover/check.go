@@ -95,6 +95,7 @@ func (cmd *checkCommand) Run(c *console) error {
 			c.progress("radius %s to %s (Ctrl-C stops here)", roundedDown(i.Lower), roundedUp(i.Upper))
 		},
 	}
+	limitGarbage()
 	found, err := radius.Check(c.ctx, m, policies, options)
 	if err != nil {
 		return err

@@ -120,6 +120,7 @@ func (cmd *compressCommand) Run(c *console) error {
 	options.Progress = func(r compress.Rung) {
 		c.progress("%s, radius at most %s (Ctrl-C keeps the best so far)", policyCount(r.Policies), roundedUp(r.Radius))
 	}
+	limitGarbage()
 	cover, err := compress.Cover(c.ctx, m, options)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"github.com/polycover/polycover/format"
 	"github.com/polycover/polycover/mdp"
@@ -71,6 +72,9 @@ var stopReasons = map[string]string{
 	string(radius.OutOfTime):   "The time limit cut the search short; a longer --time may do better.",
 	string(radius.Interrupted): "Interrupted; this is the best result so far.",
 }
+
+// limitGarbage keeps a search under 4 GB. Left alone, the collector would let the heap double.
+func limitGarbage() { debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 3.5e9)) }
 
 // summaryError is the standard error for which summaries count episodes.
 const summaryError = 0.01
