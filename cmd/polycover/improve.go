@@ -250,8 +250,12 @@ func (r *improveResult) summarise(p *page) {
 		p.line("Steps shown to be safe, each with %.6g%% confidence: %d. Not shown to be safe: %d.", 100*r.cmd.Confidence, safe, r.Updates-safe)
 	}
 	p.line("The best of all policies has %s %.9g. The gap to it is at most %s (proved).", word, r.Optimum, roundedUp(float64(r.Gap)))
-	p.line("In theory it is at most %s, from C* ≤ %s and the class error %.6g. C is at most %s.",
-		roundedUp(float64(r.Bound)), roundedUp(float64(r.OptimalMismatch)), r.ClassError, roundedUp(float64(r.Mismatch)))
+	if math.IsInf(float64(r.Bound), 1) {
+		p.line("The lecture's own bound on that gap is infinite here, as C* is. The class error is %.6g, and C is at most %s.", r.ClassError, roundedUp(float64(r.Mismatch)))
+	} else {
+		p.line("In theory it is at most %s, from C* ≤ %s and the class error %.6g. C is at most %s.",
+			roundedUp(float64(r.Bound)), roundedUp(float64(r.OptimalMismatch)), r.ClassError, roundedUp(float64(r.Mismatch)))
+	}
 	if math.IsInf(float64(r.OptimalMismatch), 1) && r.cmd.Restart == "" && r.Gap > 1e-3*max(r.Optimum, -r.Optimum)+1e3*r.ErrorBound {
 		p.line("The optimal policy goes where episodes never start; --restart reach gives those states weight.")
 	}

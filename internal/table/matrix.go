@@ -29,7 +29,7 @@ func ReadMatrix(text string) ([]MatrixRow, error) {
 	}
 	lines := textScanner(text, matrixSeparator(text))
 	var rows []MatrixRow
-	named := false
+	var headed, named bool
 	for {
 		line := lines.line
 		cells, err := lines.scan(nil)
@@ -45,12 +45,15 @@ func ReadMatrix(text string) ([]MatrixRow, error) {
 			cells = slices.DeleteFunc(cells, func(cell string) bool { return cell == "" })
 		}
 		switch {
-		case len(cells) == 0 || strings.HasPrefix(cells[0], "#"):
+		case len(cells) == 0 || cells[0] == "#" || strings.HasPrefix(cells[0], "#") && !slices.ContainsFunc(cells, isNumber):
 		case len(rows) == 0 && slices.Contains(nameHeadings, simplify(cells[0])) && !isNumber(cells[0]) && len(cells) > 1:
-			named = true
+			headed, named = true, true
 		case len(rows) == 0 && !slices.ContainsFunc(cells, isNumber):
 		default:
 			named = named || len(rows) == 0 && !isNumber(cells[0])
+			if named && !headed && isNumber(cells[0]) {
+				return nil, &Error{rows[0].Line, fmt.Errorf("%.40q is not a finite number; if the column holds names, head it with \"name\"", rows[0].Name)}
+			}
 			row, err := matrixRow(cells, named, len(rows)+1)
 			if err != nil {
 				return nil, &Error{line, err}
