@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// linger is how long a helper waits for the next pass before it exits.
-const linger = 300 * time.Microsecond
+// linger is how long a helper waits for the next pass before it exits. It outlasts
+// a solve's serial stretches, since a thread that is woken anew may land on its caller's core.
+const linger = 4 * time.Millisecond
 
 // A crew runs passes that are too short for parallel.For, where waking a thread
 // would take as long as the pass. The caller never waits for a helper to start.
