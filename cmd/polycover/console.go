@@ -21,6 +21,7 @@ type console struct {
 	ctx            context.Context
 	stdout, stderr io.Writer
 	json, quiet    bool
+	report         string // where to save the page, if anywhere
 
 	notes       []string
 	inputs      []string // files that no output may replace

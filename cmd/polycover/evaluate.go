@@ -35,6 +35,9 @@ type evaluateResult struct {
 
 	cmd   *evaluateCommand
 	model *mdp.Model
+	// These are kept only for a report.
+	schedules []*mdp.Schedule
+	values    [][]float64
 }
 
 func (cmd *evaluateCommand) Run(c *console) error {
@@ -71,6 +74,9 @@ func (cmd *evaluateCommand) Run(c *console) error {
 		answer.Policies = append(answer.Policies, evaluatedPolicy{schedule.Name(), number(r.StartValue), number(r.ErrorBound)})
 		if r.Stopped != solve.Converged {
 			stopped = r.Stopped
+		}
+		if cmd.Report != "" {
+			answer.schedules, answer.values = append(answer.schedules, schedule), append(answer.values, r.Values)
 		}
 		if cmd.Values != "" {
 			values, err := pairValues(c, m, schedule, r, options.Horizon)

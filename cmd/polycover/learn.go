@@ -40,6 +40,7 @@ type runFlags struct {
 	Seed  uint64        `placeholder:"N" help:"The seed of the random numbers."`
 	Time  time.Duration `placeholder:"60s" help:"Stop after this long, shared equally among the methods."`
 	Curve string        `placeholder:"FILE" help:"Save the mean learning curves, with their bands."`
+	reportFlag
 }
 
 func (f *runFlags) check(epsilon *float64) error {
@@ -225,6 +226,7 @@ type learnResult struct {
 
 	cmd    *learnCommand
 	course *course
+	first  *lesson
 }
 
 // worstStop keeps the reason that a user most needs to hear.
@@ -264,6 +266,7 @@ func (r *learnResult) add(c *console, name string, lessons []*lesson) (curve for
 
 // lead fills in the fields that describe the run that -o saves.
 func (r *learnResult) lead(first *lesson) {
+	r.first = first
 	r.Steps, r.Runs, r.OptimalValue = first.Steps, int(r.cmd.Runs), number(r.course.optimum)
 	r.StartValue, r.ErrorBound = number(first.startValue), number(first.errorBound)
 }

@@ -71,7 +71,8 @@ func main() {
 
 func run(ctx context.Context, arguments []string, stdout, stderr io.Writer) exitStatus {
 	var line commandLine
-	parser := kong.Must(&line, kong.Name("polycover"), kong.Writers(stdout, stderr), kong.Vars{"version": version},
+	c := &console{ctx: ctx, stdout: stdout, stderr: stderr}
+	parser := kong.Must(&line, kong.Name("polycover"), kong.Writers(stdout, stderr), kong.Vars{"version": version}, kong.Bind(c),
 		kong.Description("Find a few policies whose data can judge every policy of a finite MDP, and prove how well."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.WithHyphenPrefixedParameters(true))
 	if len(arguments) == 0 {
@@ -88,7 +89,8 @@ func run(ctx context.Context, arguments []string, stdout, stderr io.Writer) exit
 	if line.Threads > 0 {
 		runtime.GOMAXPROCS(min(line.Threads, runtime.NumCPU()))
 	}
-	return finish(command.Run(&console{ctx: ctx, stdout: stdout, stderr: stderr, json: line.JSON, quiet: line.Quiet}), stderr)
+	c.json, c.quiet = line.JSON, line.Quiet
+	return finish(command.Run(), stderr)
 }
 
 // finish prints a command's error, if any, and returns the exit status.

@@ -27,6 +27,7 @@ type valueFlags struct {
 	Horizon   *int          `placeholder:"T" help:"End every episode after T steps. The discount is then 1 by default."`
 	Time      time.Duration `placeholder:"60s" help:"Stop after this long, with the best result so far."`
 	Values    string        `placeholder:"FILE" help:"Save each pair's value, Q, advantage and occupancy."`
+	reportFlag
 }
 
 func (f *valueFlags) Validate() error {
