@@ -40,12 +40,11 @@ func (r *Reader) Probability(column int) (probability, rounding float64) {
 
 func (r *Reader) number(column int) *reading {
 	cell := r.cells[r.position[column]]
-	key := shortKey(cell)
-	recent := r.recent[column].slot(key)
-	if recent.key != key || key == 0 {
-		recent.key, recent.reading = key, r.readNumber(column, cell)
+	recent, known := r.recent[column].find(shortKey(cell), cell)
+	if !known {
+		*recent = r.readNumber(column, cell)
 	}
-	return &recent.reading
+	return recent
 }
 
 func (r *Reader) readNumber(column int, cell string) reading {
@@ -77,16 +76,25 @@ func (r *Reader) readNumber(column int, cell string) reading {
 
 const recentBits = 6
 
-// recentNumbers holds a column's latest short cells, which later rows often repeat.
-type recentNumbers [1 << recentBits]recentNumber
-
-type recentNumber struct {
-	key uint64
-	reading
+// recentNumbers holds a column's latest short cells and its last long one, which later rows often repeat.
+type recentNumbers struct {
+	short [1 << recentBits]struct {
+		key uint64
+		reading
+	}
+	longCell string
+	long     reading
 }
 
-func (r *recentNumbers) slot(key uint64) *recentNumber {
-	return &r[key*0x9e3779b97f4a7c15>>(64-recentBits)]
+// find returns the place for a cell's reading. Unless it is known, the caller must fill it.
+func (r *recentNumbers) find(key uint64, cell string) (place *reading, known bool) {
+	if key == 0 {
+		known, r.longCell = r.longCell == cell, cell
+		return &r.long, known && r.long.ok
+	}
+	slot := &r.short[key*0x9e3779b97f4a7c15>>(64-recentBits)]
+	known, slot.key = slot.key == key, key
+	return &slot.reading, known && slot.ok
 }
 
 // shortKey packs a cell of up to seven bytes and its length. It is 0 for other cells.
@@ -161,7 +169,7 @@ func readings(cell string, kind Kind) (first, second reading) {
 	if n := readPlain(cell); n.ok {
 		return n, reading{}
 	}
-	if strings.ContainsAny(cell, "eE") && !strings.ContainsAny(cell, ",/") { // One reading will do for 1.5e-07.
+	if strings.ContainsAny(cell, "eE") && !strings.ContainsAny(cell, ",/") { // One reading will do for +1.5e-07.
 		return readStyled(cell, '.'), reading{}
 	}
 	point, comma := readStyled(cell, '.'), readStyled(cell, ',')
@@ -179,50 +187,6 @@ func readings(cell string, kind Kind) (first, second reading) {
 		return comma, reading{}
 	}
 	return point, comma
-}
-
-// readPlain is the fast path, for numbers such as -12, 0.25 and 0,25 that have one meaning.
-func readPlain(cell string) reading {
-	digits := strings.TrimPrefix(cell, "-")
-	var mantissa uint64
-	markAt := -1
-	for i := range len(digits) {
-		if c := digits[i]; c-'0' < 10 {
-			mantissa = mantissa*10 + uint64(c-'0')
-		} else if (c == '.' || c == ',') && markAt < 0 {
-			markAt = i
-		} else {
-			return reading{}
-		}
-	}
-	n, decimals := reading{ok: true}, 0
-	if markAt >= 0 {
-		decimals = len(digits) - markAt - 1
-		n.mark, n.rounding = digits[markAt], halfUnit(decimals)
-	}
-	if digits == "" || markAt >= 0 && (decimals == 0 || decimals == 3 && markAt > 0 && markAt <= 3 && digits[0] != '0') {
-		return reading{}
-	}
-	if len(digits) > 15 {
-		var err error
-		n.value, err = strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
-		n.ok = err == nil
-		return n
-	}
-	// Both operands are exact, so the quotient is correctly rounded.
-	if n.value = float64(mantissa) / tens[decimals]; len(digits) < len(cell) {
-		n.value = -n.value
-	}
-	return n
-}
-
-var tens = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
-
-func halfUnit(decimals int) float64 {
-	if decimals < len(tens) {
-		return 0.5 / tens[decimals]
-	}
-	return math.Pow10(-decimals) / 2
 }
 
 var (

@@ -16,7 +16,7 @@ type Cell struct {
 // the caller goes on with Next, which would have given the same values.
 func (r *Reader) NextQuick(cells []Cell) bool {
 	s := &r.scanner
-	text, at := s.text, 0
+	text, at, separator, last := s.text, 0, s.separator, len(r.wanted)-1
 	if r.err != nil || s.offset() >= r.stop || r.marks.doubtful != "" || s.line%4096 == 0 {
 		return false
 	}
@@ -25,37 +25,39 @@ func (r *Reader) NextQuick(cells []Cell) bool {
 			return false
 		}
 		word, length := wordAt(text, at), 0
-		switch {
-		case column < 0:
-			length = plainLength(text[at:], s.separator)
-		case r.columns[column].Kind == Text || r.columns[column].Kind == Flag:
+		if column < 0 {
+			length = plainLength(text[at:], separator)
+		} else if kind := r.columns[column].Kind; kind == Text || kind == Flag {
 			digits := word ^ (ones * '0')
-			length = bits.TrailingZeros64((((digits&^highs)+ones*(0x80-10))|digits)&highs) >> 3
-			if uint(length-1) >= 7 || length > 1 && byte(digits) == 0 || r.columns[column].Kind == Flag && (length > 1 || byte(digits) > 1) {
-				return false
-			}
-			cells[column].Whole = digitsValue(digits << ((64 - 8*uint(length)) & 63))
-		default:
-			key := uint64(0)
-			if length = bits.TrailingZeros64(specials(word, s.separator)) >> 3; length < 8 {
-				key = packed(word, length)
-			} else {
-				length = plainLength(text[at:], s.separator)
-			}
-			n := r.recent[column].slot(key)
-			if n.key != key || key == 0 {
-				plain := readPlain(text[at : at+length])
-				if !plain.ok || plain.mark == '.' && !r.marks.point || plain.mark == ',' && !r.marks.comma {
+			length = bits.TrailingZeros64(notDigits(digits)) >> 3
+			whole := int(byte(digits))
+			if length != 1 {
+				if uint(length-2) >= 6 || whole == 0 {
 					return false
 				}
-				n.key, n.reading = key, plain
+				whole = digitsValue(digits << ((64 - 8*uint(length)) & 63))
 			}
-			if !n.ok || n.value < 0 && r.columns[column].Kind == Probability {
+			if cells[column].Whole = whole; kind == Flag && whole > 1 {
+				return false
+			}
+		} else {
+			key := uint64(0)
+			if length = bits.TrailingZeros64(specials(word, separator)) >> 3; length < 8 {
+				key = packed(word, length)
+			} else {
+				length = plainLength(text[at:], separator)
+			}
+			n, known := r.recent[column].find(key, text[at:at+length])
+			if !known {
+				*n = readPlain(text[at : at+length])
+				n.ok = n.ok && (n.mark != '.' || r.marks.point) && (n.mark != ',' || r.marks.comma)
+			}
+			if !n.ok || n.value < 0 && kind == Probability {
 				return false
 			}
 			cells[column].Value, cells[column].Rounding = n.value, n.rounding
 		}
-		if at += length + 1; at+1 > len(text) || (text[at-1] == s.separator) == (position == len(r.wanted)-1) {
+		if at += length + 1; at+1 > len(text) || (text[at-1] == separator) == (position == last) {
 			return false
 		}
 	}
@@ -97,6 +99,9 @@ func plainLength(text string, separator byte) int {
 func packed(word uint64, length int) uint64 {
 	return word&(1<<(8*uint(length)&63)-1) | uint64(length)<<56
 }
+
+// notDigits sets the high bit of each byte above 9.
+func notDigits(digits uint64) uint64 { return (digits&^highs + ones*(0x80-10) | digits) & highs }
 
 // digitsValue reads eight digits, one in each byte, by merging neighbours three times.
 func digitsValue(digits uint64) int {
