@@ -1,8 +1,6 @@
 package format
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,19 +33,19 @@ const (
 // Logs carry many columns of their own, so only names that leave no doubt are aliases.
 var logColumns = []table.Column{
 	logEpisode:    {Name: "episode", Aliases: []string{"episode_id", "ep", "trajectory", "trajectory_id"}},
-	logStep:       {Name: "step", Aliases: []string{"t", "time_step", "step_id"}},
+	logStep:       {Name: "step", Kind: table.Count, Aliases: []string{"t", "time_step", "step_id"}},
 	logPolicy:     {Name: "policy", Aliases: []string{"policy_id", "policy_name"}},
 	logState:      {Name: "state", Aliases: []string{"s", "state_id", "idstatefrom", "from_state", "obs", "observation"}},
 	logAction:     {Name: "action", Required: true, Aliases: []string{"a", "action_id", "idaction"}},
 	logReward:     {Name: "reward", Required: true, Kind: table.Number, Aliases: []string{"r", "rewards"}},
 	logNext:       {Name: "next_state", Aliases: []string{"s'", "s_next", "idstateto", "to_state", "next_obs", "next_observation"}},
-	logTerminated: {Name: "terminated", Aliases: []string{"terminal", "is_terminal"}},
+	logTerminated: {Name: "terminated", Kind: table.Flag, Aliases: []string{"terminal", "is_terminal"}},
 	logPropensity: {Name: "propensity", Kind: table.Probability, Aliases: []string{
 		"propensity_score", "pscore", "action_prob", "action_probability", "logging_probability", "behavior_probability", "behaviour_probability",
 	}},
 	logTarget:    {Name: "target_probability", Kind: table.Probability, Aliases: []string{"target_prob"}},
-	logTruncated: {Name: "truncated"},
-	logDone:      {Name: "done"},
+	logTruncated: {Name: "truncated", Kind: table.Flag},
+	logDone:      {Name: "done", Kind: table.Flag},
 }
 
 // renameLogColumns gives columns the user's headings, which no other column may then claim.
@@ -82,17 +80,7 @@ func LoadLog(ctx context.Context, path string, headings map[string]string, optio
 	if info, err := os.Stat(path); err == nil && !Gzipped(path) {
 		size = info.Size()
 	}
-	return loadText(path, options, func(text io.Reader) (*mdp.Log, error) {
-		// Unpacking and decoding run beside the parsing.
-		ahead, pipe := io.Pipe()
-		defer ahead.Close() //nolint:errcheck // Closing a pipe cannot fail.
-		go func() {
-			buffer := bufio.NewWriterSize(pipe, 1<<16)
-			_, err := buffer.ReadFrom(text)
-			_ = pipe.CloseWithError(cmp.Or(buffer.Flush(), err))
-		}()
-		return readLog(ctx, ahead, headings, size)
-	})
+	return loadText(path, options, func(text io.Reader) (*mdp.Log, error) { return readLog(ctx, text, headings, size) })
 }
 
 // ReadLog reads rows of [episode, step,] [policy,] [state,] action, reward

@@ -11,25 +11,15 @@ import (
 
 // readLogRows parses rows on all cores, while one of them builds the log.
 func readLogRows(rows *table.Reader, has mdp.LogFields, size int64) (*mdp.Log, error) {
-	fill := func(rows *table.Reader, batch *[]mdp.LogRow) {
-		*batch = (*batch)[:0]
-		for rows.Next() {
-			last := len(*batch)
-			if *batch = append(*batch, mdp.LogRow{}); !readLogRow(&(*batch)[last], rows, &has) {
-				*batch = (*batch)[:last]
-			}
-		}
-	}
+	fill := func(batch *logBatch, rows *table.Reader) { batch.fill(rows, &has) }
 	b, count := mdp.NewLogBuilder(has), 0
 	var err error
-	table.Stream(rows, fill, func(batch *[]mdp.LogRow, offset int64) bool {
-		if count += len(*batch); count >= typicalRows && size > 0 {
+	table.Stream(rows, fill, func(batch *logBatch, offset int64) bool {
+		if count += len(batch.Line); count >= typicalRows && size > 0 {
 			b.Expect(int(1.05 * float64(count) * float64(size) / float64(offset)))
 			size = 0
 		}
-		for i := 0; i < len(*batch) && err == nil; i++ {
-			err = b.Add(&(*batch)[i])
-		}
+		err = b.AddBatch(&batch.LogBatch)
 		return err == nil
 	})
 	if err = cmp.Or(err, rows.Err()); err != nil {
@@ -38,15 +28,54 @@ func readLogRows(rows *table.Reader, has mdp.LogFields, size int64) (*mdp.Log, e
 	return b.Build()
 }
 
+// A logBatch keeps the memory in which its rows were parsed.
+type logBatch struct {
+	mdp.LogBatch
+	block table.Block
+}
+
+func (batch *logBatch) fill(rows *table.Reader, has *mdp.LogFields) {
+	batch.Reset()
+	for row := new(mdp.LogRow); ; {
+		switch {
+		case rows.NextBlock(&batch.block):
+			batch.addBlock(rows)
+		case !rows.Next():
+			return
+		case readLogRow(row, rows, has):
+			batch.Add(row)
+		}
+	}
+}
+
+func (batch *logBatch) addBlock(rows *table.Reader) {
+	block, columns := &batch.block, batch.block.Columns
+	addNames(&batch.Episode, block, logEpisode)
+	addNames(&batch.Policy, block, logPolicy)
+	addNames(&batch.State, block, logState)
+	addNames(&batch.Action, block, logAction)
+	addNames(&batch.Next, block, logNext)
+	ended := columns[logTerminated].Flag
+	for row := 0; row < block.Rows && !rows.Has(logTerminated); row++ {
+		ended[row] = columns[logDone].Flag[row] && !columns[logTruncated].Flag[row]
+	}
+	batch.Terminated, batch.Truncated = append(batch.Terminated, ended...), append(batch.Truncated, columns[logTruncated].Flag...)
+	batch.Reward, batch.Propensity = append(batch.Reward, columns[logReward].Value...), append(batch.Propensity, columns[logPropensity].Value...)
+	batch.Target, batch.Line = append(batch.Target, columns[logTarget].Value...), block.AppendLines(batch.Line)
+	for _, step := range columns[logStep].Whole {
+		batch.Step = append(batch.Step, int(step))
+	}
+}
+
 func readLogRow(row *mdp.LogRow, rows *table.Reader, has *mdp.LogFields) (ok bool) {
 	row.Episode, row.Policy, row.State = rows.Text(logEpisode), rows.Text(logPolicy), rows.Text(logState)
 	row.Action, row.Next, row.Line = rows.Text(logAction), rows.Text(logNext), rows.Line()
 	row.Reward = rows.Number(logReward)
-	row.Truncated = has.Truncated && readFlag(rows, logTruncated)
+	row.Truncated = rows.Bool(logTruncated)
 	if rows.Has(logTerminated) {
-		row.Terminated = readFlag(rows, logTerminated)
+		row.Terminated = rows.Bool(logTerminated)
 	} else if has.Terminated {
-		row.Terminated = readFlag(rows, logDone) && !row.Truncated
+		row.Terminated = rows.Bool(logDone) && !row.Truncated
 	}
 	if has.Step {
 		row.Step = readStep(rows)
@@ -58,11 +87,6 @@ func readLogRow(row *mdp.LogRow, rows *table.Reader, has *mdp.LogFields) (ok boo
 		row.Target = rows.Number(logTarget)
 	}
 	return rows.Err() == nil
-}
-
-func readFlag(rows *table.Reader, column int) bool {
-	text := rows.Text(column)
-	return text != "0" && text != "False" && rows.Bool(column)
 }
 
 func readStep(rows *table.Reader) int {

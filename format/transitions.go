@@ -12,9 +12,9 @@ const largeFile = 32 << 20 // bytes
 // readTransitions parses rows on all cores, while one of them numbers their names and stores them.
 func readTransitions(rows *table.Reader, b *mdp.Builder, size int64) error {
 	count, collected := 0, int64(0)
-	table.Stream(rows, fillBatch, func(batch *mdp.Batch, offset int64) bool {
+	table.Stream(rows, (*modelBatch).fill, func(batch *modelBatch, offset int64) bool {
 		count += batch.Len()
-		b.AddBatch(batch)
+		b.AddBatch(&batch.Batch)
 		if count >= typicalRows && size > 0 {
 			b.Expect(int(float64(count) * float64(size) / float64(offset)))
 			size = 0
@@ -32,25 +32,38 @@ func readTransitions(rows *table.Reader, b *mdp.Builder, size int64) error {
 // typicalRows are enough to tell from a file's size how many rows it has.
 const typicalRows = 2048
 
-func fillBatch(rows *table.Reader, batch *mdp.Batch) {
+// A modelBatch keeps the memory in which its rows were parsed.
+type modelBatch struct {
+	mdp.Batch
+	block table.Block
+}
+
+func (batch *modelBatch) fill(rows *table.Reader) {
 	batch.Reset()
-	var t mdp.Transition
-	cells, payoff := make([]table.Cell, len(modelColumns)), payoffColumn(rows)
-	for {
+	block := &batch.block
+	for t := new(mdp.Transition); ; {
 		switch {
-		case rows.NextQuick(cells):
-			t.State, t.Action, t.Next, t.Line = cells[modelState].Whole, cells[modelAction].Whole, cells[modelNext].Whole, rows.Line()
-			t.Probability, t.Rounding, t.Reward = cells[modelProbability].Value, cells[modelProbability].Rounding, cells[payoff].Value
-			t.Terminated = cells[modelTerminated].Whole == 1
-			batch.AddNumbered(&t)
+		case rows.NextBlock(block):
+			addNames(&batch.State, block, modelState)
+			addNames(&batch.Action, block, modelAction)
+			addNames(&batch.Next, block, modelNext)
+			batch.Probability = append(batch.Probability, block.Columns[modelProbability].Value...)
+			batch.Rounding = append(batch.Rounding, block.Columns[modelProbability].Rounding...)
+			batch.Reward = append(batch.Reward, block.Columns[payoffColumn(rows)].Value...)
+			batch.Terminated = append(batch.Terminated, block.Columns[modelTerminated].Flag...)
+			batch.Line = block.AppendLines(batch.Line)
 		case rows.Next():
 			state, next, action := rows.Name(modelState), rows.Text(modelNext), rows.Name(modelAction)
-			readValues(rows, &t)
-			batch.Add(state, action, next, &t)
+			readValues(rows, t)
+			batch.Add(state, action, next, t)
 		default:
 			return
 		}
 	}
+}
+
+func addNames(names *mdp.NameList, block *table.Block, column int) {
+	names.AddNumbered(block.Columns[column].Whole, func(row int) string { return block.Text(column, row) })
 }
 
 func transitionOf(rows *table.Reader, b *mdp.Builder) mdp.Transition {

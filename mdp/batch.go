@@ -2,79 +2,82 @@ package mdp
 
 import "strconv"
 
-// A Batch holds transitions given by name. It does the work that needs no
-// Builder, so several batches can be filled at once.
+// A Batch holds transitions given by name, in columns of one length. It does
+// the work that needs no Builder, so several batches can be filled at once.
 type Batch struct {
-	values          []batchValues
-	states, actions nameBatch // states has each transition's state, then its next state
-}
-
-type batchValues struct {
-	probability, reward, rounding float64
-	line                          int32
-	terminated                    bool
+	State, Action, Next           NameList
+	Probability, Reward, Rounding []float64
+	Terminated                    []bool
+	Line                          []int32
 }
 
 // Reset empties the batch.
 func (b *Batch) Reset() {
-	b.values = b.values[:0]
-	b.states.reset()
-	b.actions.reset()
+	b.State.reset()
+	b.Action.reset()
+	b.Next.reset()
+	b.Probability, b.Reward, b.Rounding, b.Terminated, b.Line = b.Probability[:0], b.Reward[:0], b.Rounding[:0], b.Terminated[:0], b.Line[:0]
 }
 
 // Len returns the number of transitions.
-func (b *Batch) Len() int { return len(b.values) }
+func (b *Batch) Len() int { return len(b.Line) }
 
 // Add adds a transition, with names in place of its ids.
 func (b *Batch) Add(state, action, next string, t *Transition) {
-	b.states.add(state)
-	b.states.add(next)
-	b.actions.add(action)
-	b.addValues(t)
-}
-
-// AddNumbered adds a transition whose State, Action and Next are its names, as whole numbers.
-func (b *Batch) AddNumbered(t *Transition) {
-	if uint(t.State|t.Action|t.Next) >= maxDirect {
-		b.Add(strconv.Itoa(t.State), strconv.Itoa(t.Action), strconv.Itoa(t.Next), t)
-		return
-	}
-	b.states.codes, b.actions.codes = append(b.states.codes, int32(t.State), int32(t.Next)), append(b.actions.codes, int32(t.Action))
-	b.addValues(t)
-}
-
-func (b *Batch) addValues(t *Transition) {
-	b.values = append(b.values, batchValues{})
-	v := &b.values[len(b.values)-1] // Filled in place, since copying a struct just written stalls the processor.
-	v.probability, v.reward, v.rounding, v.line, v.terminated = t.Probability, t.Reward, t.Rounding, int32(t.Line), t.Terminated
+	b.State.Add(state)
+	b.Action.Add(action)
+	b.Next.Add(next)
+	b.Probability, b.Reward, b.Rounding = append(b.Probability, t.Probability), append(b.Reward, t.Reward), append(b.Rounding, t.Rounding)
+	b.Terminated, b.Line = append(b.Terminated, t.Terminated), append(b.Line, int32(t.Line))
 }
 
 // AddBatch adds a batch's transitions, and empties it. It is for a builder from NewBuilder.
 func (b *Builder) AddBatch(batch *Batch) {
-	states, actions := b.states.resolve(&batch.states), b.actions.resolve(&batch.actions)
+	n := batch.Len()
+	states, actions, nexts := b.states.resolve(&batch.State)[:n], b.actions.resolve(&batch.Action)[:n], b.states.resolve(&batch.Next)[:n]
+	probabilities, rewards, roundings, terminated := batch.Probability[:n], batch.Reward[:n], batch.Rounding[:n], batch.Terminated[:n]
 	var t Transition
-	for i := 0; i < len(batch.values) && b.err == nil; i++ {
-		v := &batch.values[i]
-		t.State, t.Action, t.Next, t.Line = int(states[2*i]), int(actions[i]), int(states[2*i+1]), int(v.line)
-		t.Probability, t.Reward, t.Rounding, t.Terminated = v.probability, v.reward, v.rounding, v.terminated
+	for i := 0; i < n && b.err == nil; i++ {
+		t.State, t.Action, t.Next, t.Line = int(states[i]), int(actions[i]), int(nexts[i]), int(batch.Line[i])
+		t.Probability, t.Reward, t.Rounding, t.Terminated = probabilities[i], rewards[i], roundings[i], terminated[i]
 		b.add(&t)
 	}
 	batch.Reset()
 }
 
-// A nameBatch holds names in the form in which an interner looks them up.
-type nameBatch struct {
+// A NameList is a column of names, in the form in which a builder looks them up.
+type NameList struct {
 	codes []int32 // a small number, or the complement of a place in keys and texts
 	keys  []slot
 	texts []string
 }
 
-func (n *nameBatch) reset() { n.codes, n.keys, n.texts = n.codes[:0], n.keys[:0], n.texts[:0] }
+func (n *NameList) reset() { n.codes, n.keys, n.texts = n.codes[:0], n.keys[:0], n.texts[:0] }
 
-func (n *nameBatch) add(name string) {
-	if number, ok := smallNumber(name); ok && number < maxDirect {
-		n.codes = append(n.codes, int32(number))
-		return
+// Add adds a name.
+func (n *NameList) Add(name string) { n.codes = append(n.codes, n.code(name)) }
+
+// AddNumbered adds names that are whole numbers. For a negative one, it asks for the name at that place.
+func (n *NameList) AddNumbered(numbers []int32, name func(place int) string) {
+	n.codes = append(n.codes, numbers...)
+	added := n.codes[len(n.codes)-len(numbers):]
+	for place, number := range added {
+		switch {
+		case uint32(number) < maxDirect:
+		case number < 0:
+			added[place] = n.code(name(place))
+		default:
+			added[place] = n.code(strconv.Itoa(int(number)))
+		}
 	}
-	n.codes, n.keys, n.texts = append(n.codes, ^int32(len(n.keys))), append(n.keys, keyOf(name)), append(n.texts, name)
+}
+
+func (n *NameList) code(name string) int32 {
+	if last := len(n.texts) - 1; last >= 0 && n.texts[last] == name {
+		return ^int32(last)
+	} else if number, ok := smallNumber(name); ok && number < maxDirect {
+		return int32(number)
+	}
+	n.keys, n.texts = append(n.keys, keyOf(name)), append(n.texts, name)
+	return ^int32(len(n.keys) - 1)
 }

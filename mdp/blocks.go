@@ -1,5 +1,7 @@
 package mdp
 
+import "github.com/polycover/polycover/internal/memory"
+
 // blocks is a list that grows without copying, which matters at millions of rows.
 type blocks[T any] struct {
 	list  []*[blockSize]T
@@ -23,7 +25,7 @@ func (b *blocks[T]) add(value T) {
 
 // reserve lays the blocks for so many values side by side, so that drain need not copy them.
 func (b *blocks[T]) reserve(count int) {
-	b.room = make([]T, max(len(b.list), count/blockSize+1)*blockSize)
+	b.room = memory.Zeros[T](max(len(b.list), count/blockSize+1) * blockSize)
 	for i, block := range b.list {
 		b.list[i] = (*[blockSize]T)(b.room[i*blockSize:])
 		*b.list[i] = *block
@@ -38,7 +40,7 @@ func (b *blocks[T]) drain(order []int32) []T {
 	} else if order == nil && b.count <= len(b.room) {
 		return b.room[:b.count]
 	}
-	values := make([]T, b.count)
+	values := memory.Zeros[T](b.count)
 	for i, from := range order {
 		values[i] = *b.at(int(from))
 	}

@@ -85,25 +85,36 @@ func (in *interner) id(name string) int {
 }
 
 // resolve is id for many names. It turns their codes into ids, and returns them.
-func (in *interner) resolve(names *nameBatch) []int32 {
+func (in *interner) resolve(names *NameList) []int32 {
 	touched := int32(0)
 	for i := 0; i < len(names.keys) && in.used > 1<<12; i++ {
 		touched += in.slots[in.home(names.keys[i])].id
 	}
 	in.touched = touched
 	for i, code := range names.codes {
-		switch {
-		case code < 0:
-			code = int32(in.textID(names.keys[^code], names.texts[^code]))
-		case int(code) < len(in.byNumber) && in.byNumber[code] != 0:
-			code = in.byNumber[code] - 1
-		default:
-			var digits [9]byte
-			code = int32(in.numberID(int(code), string(strconv.AppendInt(digits[:0], int64(code), 10))))
-		}
-		names.codes[i] = code
+		names.codes[i] = in.coded(names, code)
 	}
 	return names.codes
+}
+
+// coded is id for one of a list's codes.
+func (in *interner) coded(names *NameList, code int32) int32 {
+	if uint(code) < uint(len(in.byNumber)) && in.byNumber[code] != 0 {
+		return in.byNumber[code] - 1
+	}
+	return in.lookUp(names, code)
+}
+
+func (in *interner) lookUp(names *NameList, code int32) int32 {
+	if code >= 0 {
+		var digits [9]byte
+		return int32(in.numberID(int(code), string(strconv.AppendInt(digits[:0], int64(code), 10))))
+	}
+	key := &names.keys[^code]
+	if key.id == 0 {
+		key.id = 1 + int32(in.textID(*key, names.texts[^code]))
+	}
+	return key.id - 1
 }
 
 func (in *interner) numberID(number int, name string) int {

@@ -3,7 +3,6 @@ package mdp
 import (
 	"errors"
 	"fmt"
-	"strings"
 )
 
 // MaxLogRows limits a log, which is held in memory at 20 to 70 bytes a row.
@@ -40,7 +39,9 @@ type LogBuilder struct {
 	states, actions, policies interner
 	pairs                     map[uint64]int32
 	recentPairs               [1 << 12]int32 // guesses that spare the map
-	episodeName               string
+	one                       LogBatch       // for Add
+	episodeName               string         // the latest that was looked up
+	namedEpisode              int32
 	episode                   int32 // a number, or the complement of an index into otherEpisodes
 	otherEpisodes             map[string]int32
 
@@ -81,106 +82,98 @@ func (b *LogBuilder) Expect(rows int) {
 	}
 }
 
-// Add adds a row, or returns what is wrong with it. It keeps none of the row's memory.
-func (b *LogBuilder) Add(row *LogRow) error {
+// A logEntry is a row whose names are ids, or noName where they are empty.
+type logEntry struct {
+	episode, policy, state, action, next int32
+	step, line                           int
+	reward, propensity, target           float64
+	terminated, truncated                bool
+}
+
+func (b *LogBuilder) add(row *logEntry) error {
 	has := &b.log.Has
 	if err := b.check(row); err != nil {
-		return atLine(row.Line, err)
+		return atLine(row.line, err)
 	}
-	var state, policy int32
-	if has.State {
-		state = int32(b.states.id(row.State))
-	}
-	if has.Policy {
-		policy = int32(b.policies.id(row.Policy))
-	}
+	state, policy := row.state, row.policy
 	episode, run := b.episodeOf(row), b.open
 	if b.continues(row, episode, policy) {
 		if err := b.checkLink(run.next, state); err != nil {
-			return atLine(row.Line, err)
+			return atLine(row.line, err)
 		}
 	} else {
-		b.runs.add(logRun{episode: episode, policy: policy, step: int32(row.Step), first: int32(b.pair.count), line: int32(row.Line)})
+		b.runs.add(logRun{episode: episode, policy: policy, step: int32(row.step), first: int32(b.pair.count), line: int32(row.line)})
 		run = b.runs.at(b.runs.count - 1)
 		b.open = run
 	}
-	if run.next = -1; has.State && row.Next != "" {
-		run.next = int32(b.states.id(row.Next))
-	}
-	if row.Terminated {
+	run.next = max(row.next, -1)
+	if row.terminated {
 		run.ending = Ended
-	} else if row.Truncated {
+	} else if row.truncated {
 		run.ending = CutOff
 	}
-	if row.Action == "" {
+	if row.action == noName {
 		return nil
 	}
-	b.pair.add(b.pairOf(state, int32(b.actions.id(row.Action))))
-	b.reward.add(row.Reward)
+	b.pair.add(b.pairOf(state, row.action))
+	b.reward.add(row.reward)
 	if has.Propensity {
-		b.propensity.add(row.Propensity)
+		b.propensity.add(row.propensity)
 	}
 	if has.Target {
-		b.target.add(row.Target)
+		b.target.add(row.target)
 	}
 	return nil
 }
 
-func (b *LogBuilder) check(row *LogRow) error {
+func (b *LogBuilder) check(row *logEntry) error {
 	has := &b.log.Has
 	switch {
 	case b.pair.count+b.runs.count >= 2*MaxLogRows || b.pair.count >= MaxLogRows:
 		return fmt.Errorf("%w: a log may have %d rows", ErrTooLarge, MaxLogRows)
-	case has.Episode && row.Episode == "":
+	case row.episode == noName:
 		return errors.New("the episode is empty")
-	case has.Policy && row.Policy == "":
+	case row.policy == noName:
 		return errors.New("the policy is empty")
-	case has.State && row.State == "":
+	case row.state == noName:
 		return errors.New("the state is empty")
-	case row.Step < 0 || row.Step > MaxLogRows:
-		return fmt.Errorf("step %d is out of range", row.Step)
-	case row.Action == "":
-		if !row.Terminated || row.Reward != 0 || row.Propensity != 0 || row.Step > 0 || !has.State || row.State != row.Next {
+	case row.step < 0 || row.step > MaxLogRows:
+		return fmt.Errorf("step %d is out of range", row.step)
+	case row.action == noName:
+		if !row.terminated || row.reward != 0 || row.propensity != 0 || row.step > 0 || !has.State || row.state != row.next {
 			return errors.New("the action is empty")
 		}
-	case row.Reward-row.Reward != 0:
-		return fmt.Errorf("reward %v is not finite", row.Reward)
-	case has.Propensity && !(row.Propensity > 0 && row.Propensity <= 1+1e-6):
-		return fmt.Errorf("propensity %v must be above 0 and at most 1, since the action was taken", row.Propensity)
-	case has.Target && !(row.Target >= 0 && row.Target <= 1+1e-6):
-		return fmt.Errorf("target probability %v must be from 0 to 1", row.Target)
+	case row.reward-row.reward != 0:
+		return fmt.Errorf("reward %v is not finite", row.reward)
+	case has.Propensity && !(row.propensity > 0 && row.propensity <= 1+1e-6):
+		return fmt.Errorf("propensity %v must be above 0 and at most 1, since the action was taken", row.propensity)
+	case has.Target && !(row.target >= 0 && row.target <= 1+1e-6):
+		return fmt.Errorf("target probability %v must be from 0 to 1", row.target)
 	}
 	return nil
 }
 
-func (b *LogBuilder) episodeOf(row *LogRow) int32 {
+func (b *LogBuilder) episodeOf(row *logEntry) int32 {
 	has, run := &b.log.Has, b.open
 	switch {
-	case has.Episode && row.Episode == b.episodeName:
 	case has.Episode:
-		b.episodeName = row.Episode
-		if number, ok := smallNumber(row.Episode); ok {
-			b.episode = int32(number)
-		} else if b.episode, ok = b.otherEpisodes[row.Episode]; !ok {
-			b.episode = ^int32(len(b.otherEpisodes))
-			b.otherEpisodes[strings.Clone(row.Episode)] = b.episode
-		}
+		b.episode = row.episode
 	case run == nil:
-	case has.Step && row.Step < int(run.step)+b.pair.count-int(run.first),
-		run.ending != Unmarked && (!has.Step || row.Action == "" || int(run.first) == b.pair.count),
+	case has.Step && row.step < int(run.step)+b.pair.count-int(run.first),
+		run.ending != Unmarked && (!has.Step || row.action == noName || int(run.first) == b.pair.count),
 		!has.Step && !has.Terminated && !has.Truncated:
 		b.episode++
 	}
 	return b.episode
 }
 
-func (b *LogBuilder) continues(row *LogRow, episode, policy int32) bool {
+func (b *LogBuilder) continues(row *logEntry, episode, policy int32) bool {
 	run := b.open
-	if run == nil || run.episode != episode || run.policy != policy || run.ending != Unmarked || row.Action == "" {
+	if run == nil || run.episode != episode || run.policy != policy || run.ending != Unmarked || row.action == noName {
 		return false
 	}
 	length := b.pair.count - int(run.first)
-	return (!b.log.Has.Step || row.Step == int(run.step)+length) && (row.Line == 0 || row.Line == int(run.line)+length)
+	return (!b.log.Has.Step || row.step == int(run.step)+length) && (row.line == 0 || row.line == int(run.line)+length)
 }
 
 // checkLink catches rows that are missing or out of order.

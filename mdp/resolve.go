@@ -87,11 +87,11 @@ func (b *Builder) stateIndices(m *Model) ([]int32, error) {
 	placed := make([]bool, len(indices))
 	if !m.states.IsNumbered() { // The interner spares building the names' own index.
 		const blockNames = 1024
-		var block nameBatch
+		var block NameList
 		for first := 0; first < m.NumStates(); first += blockNames {
 			block.reset()
 			for _, name := range m.states.text[first:min(first+blockNames, m.NumStates())] {
-				block.add(name)
+				block.Add(name)
 			}
 			for i, id := range b.states.resolve(&block) {
 				indices[id], placed[id] = int32(first+i), true

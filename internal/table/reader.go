@@ -41,7 +41,8 @@ const (
 	Text Kind = iota
 	Number
 	Probability
-	Flag // read with Bool
+	Flag  // read with Bool
+	Count // a whole number
 )
 
 // A Column describes a wanted column. Readers refer to it by its position in
@@ -72,6 +73,7 @@ type Reader struct {
 	marks    marks
 	recent   []recentNumbers // by wanted column
 	stop     int64           // Next is false from this offset on
+	blockAt  int             // the line from which NextBlock tries again
 	err      error
 }
 
@@ -184,6 +186,9 @@ func (r *Reader) Bool(column int) bool {
 
 // ParseBool reads the usual spellings of true and false. Empty text is false.
 func ParseBool(text string) (bool, error) {
+	if text == "False" { // as Python writes it, without a copy
+		return false, nil
+	}
 	switch strings.ToLower(text) {
 	case "", "0", "false", "f", "no", "n", "0.0", "0,0":
 		return false, nil

@@ -25,7 +25,7 @@ type part struct {
 // and reads rows into it until Next is false; calls may overlap, and may be
 // repeated. use gets the batches in the file's order, with the offset of their
 // end, and returns false to stop. Rows and faults are those of a loop over Next.
-func Stream[B any](r *Reader, fill func(*Reader, *B), use func(batch *B, offset int64) bool) {
+func Stream[B any](r *Reader, fill func(*B, *Reader), use func(batch *B, offset int64) bool) {
 	var filling, ready [partsPerRound]*B
 	var ends []int64 // of the ready batches
 	wanted := true
@@ -49,7 +49,7 @@ func Stream[B any](r *Reader, fill func(*Reader, *B), use func(batch *B, offset 
 				parts[len(parts)-1].after.cut() // Reads the next round's chunks.
 			} else if p := &parts[task-2]; p.text != "" {
 				p.rows = r.guess(p)
-				fill(p.rows, filling[task-2])
+				fill(filling[task-2], p.rows)
 			}
 		})
 		ends = ends[:0]
@@ -60,7 +60,7 @@ func Stream[B any](r *Reader, fill func(*Reader, *B), use func(batch *B, offset 
 				r.scanner.line, r.line = p.rows.scanner.line, p.rows.line
 			} else {
 				r.stop = p.end
-				fill(r, filling[i])
+				fill(filling[i], r)
 			}
 			ends, more = append(ends, r.Offset()), r.err == nil && p.end != math.MaxInt64
 		}

@@ -31,7 +31,7 @@ func TestStreamMatchesNext(t *testing.T) {
 			name string
 			x    float64
 		}
-		fill := func(rows *Reader, batch *[]row) {
+		fill := func(batch *[]row, rows *Reader) {
 			for *batch = nil; rows.Next(); {
 				*batch = append(*batch, row{rows.Line(), rows.Name(0), rows.Number(1)})
 			}
@@ -39,7 +39,7 @@ func TestStreamMatchesNext(t *testing.T) {
 		var got, want []row
 		streamed, looped := open(), open()
 		Stream(streamed, fill, func(batch *[]row, _ int64) bool { got = append(got, *batch...); return true })
-		fill(looped, &want)
+		fill(&want, looped)
 		if !slices.Equal(got, want) || fmt.Sprint(streamed.Err()) != fmt.Sprint(looped.Err()) {
 			t.Errorf("%s: got %d rows and %v, want %d and %v", name, len(got), streamed.Err(), len(want), looped.Err())
 		}

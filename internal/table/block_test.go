@@ -16,11 +16,19 @@ func readAll(t *testing.T, text string, quick bool) (got []string, shortcuts int
 	if err != nil {
 		t.Fatal(err)
 	}
-	for cells := make([]Cell, 4); ; {
+	for block := new(Block); ; {
+		r.blockAt = 0
 		switch {
-		case quick && r.NextQuick(cells):
-			got = append(got, fmt.Sprint(r.Line(), strconv.Itoa(cells[0].Whole), cells[1].Value, cells[1].Rounding, cells[2].Value, cells[3].Whole == 1))
-			shortcuts++
+		case quick && r.NextBlock(block):
+			s, p := &block.Columns[0], &block.Columns[1]
+			for row := range block.Rows {
+				name := block.Text(0, row)
+				if s.Whole[row] >= 0 {
+					name = strconv.Itoa(int(s.Whole[row]))
+				}
+				got = append(got, fmt.Sprint(block.Line+row, name, p.Value[row], p.Rounding[row], block.Columns[2].Value[row], block.Columns[3].Flag[row]))
+			}
+			shortcuts += block.Rows
 		case r.Next():
 			p, rounding := r.Probability(1)
 			got = append(got, fmt.Sprint(r.Line(), r.Text(0), p, rounding, r.Number(2), r.Bool(3)))
@@ -43,7 +51,7 @@ func TestTheShortcutChangesNothing(t *testing.T) {
 		text := strings.Join([]string{"s", "note", "p", "r", "end"}, separator) + ending
 		for range 30 {
 			text += strings.Join([]string{
-				pick([]string{"0", "7", "1234567", strconv.Itoa(random.IntN(100000))}, "007", "12345678", "-1", "1.0", "a1", "1a", " 2", `"3"`, "", "#", "9:"),
+				pick([]string{"0", "7", "1234567", strconv.Itoa(random.IntN(100000))}, "007", "12345678", "-1", "1.0", "a1", "1a", " 2", `"3"`, "", "#", "9:", "'=x", "s"),
 				pick([]string{"x", "", "a-long-note-indeed"}, "a b", `"q;,"`, "é"),
 				pick([]string{"1", "0.5", "0.25", "0.3333333333333333"}, "1/3", "5%", "1e-3", "0,5", "1.000", "-0.5", ""),
 				pick([]string{"-1", "10", "2.5", "123456789.25"}, "1.250", "1,250", "-0", "+3", "x"),
@@ -58,5 +66,24 @@ func TestTheShortcutChangesNothing(t *testing.T) {
 	}
 	if total < 10000 {
 		t.Errorf("only %d rows took the shortcut", total)
+	}
+}
+
+func TestBothWaysMarkTheSameBytes(t *testing.T) {
+	text := make([]byte, 1024)
+	for i := range text {
+		text[i] = byte(i + i/256)
+	}
+	for _, separator := range []byte(",;\t") {
+		var got, portable, want [16]uint64
+		for i, c := range text {
+			if c == separator || c <= '"' || c > 127 {
+				want[i/64] |= 1 << (i % 64)
+			}
+		}
+		markSpecials(got[:], string(text), separator)
+		if markSpecialsGo(portable[:], string(text), separator); got != want || portable != want {
+			t.Errorf("separator %q: got %x and %x, want %x", separator, got, portable, want)
+		}
 	}
 }
