@@ -1,19 +1,17 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"image/color"
+	"os"
 	"slices"
-
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/vg"
 
 	"github.com/polycover/polycover/builtin"
 	"github.com/polycover/polycover/improve"
 	"github.com/polycover/polycover/internal/fixture"
 	"github.com/polycover/polycover/mdp"
+	"github.com/polycover/polycover/report"
 )
 
 const garnets, updates = 30, 1000
@@ -21,13 +19,12 @@ const garnets, updates = 30, 1000
 var rivals = []struct {
 	name     string
 	settings improve.Settings
-	colour   color.RGBA
 }{
-	{"API", improve.Settings{Method: improve.API}, color.RGBA{213, 94, 0, 255}},
-	{"CPI, lecture", improve.Settings{Step: improve.Lecture}, color.RGBA{120, 120, 120, 255}},
-	{"CPI, pirotta", improve.Settings{Step: improve.Pirotta}, color.RGBA{204, 121, 167, 255}},
-	{"CPI, 0.1", improve.Settings{Step: improve.Fixed, Alpha: 0.1}, color.RGBA{0, 158, 115, 255}},
-	{"CPI, line (default)", improve.Settings{}, color.RGBA{0, 114, 178, 255}},
+	{"API", improve.Settings{Method: improve.API}},
+	{"CPI, lecture", improve.Settings{Step: improve.Lecture}},
+	{"CPI, pirotta", improve.Settings{Step: improve.Pirotta}},
+	{"CPI, 0.1", improve.Settings{Step: improve.Fixed, Alpha: 0.1}},
+	{"CPI, line (default)", improve.Settings{}},
 }
 
 // garnet has 50, 100 or 200 states, and a tenth as many uniformly random features.
@@ -58,14 +55,13 @@ func gaps(r *improve.Result) []float64 {
 }
 
 func compare(ctx context.Context, path string) error {
-	p := plot.New()
-	p.Title.Text = fmt.Sprintf("Mean of %d Garnets with features", garnets)
-	p.X.Label.Text, p.Y.Label.Text = "updates", "share of the first gap to the optimum that is left"
-	p.X.Scale, p.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
-	p.Legend.Left = true
+	chart := report.Chart{
+		Title: fmt.Sprintf("Mean of %d Garnets with features", garnets),
+		X:     report.Axis{Label: "updates", Log: true}, Y: report.Axis{Label: "share of the first gap that is left", Include: []float64{0, 1}},
+	}
 	fmt.Println("| Method | Gap left after 10 | after 100 | after 1,000 | Median updates | Runs that fell | Runs that cycled |\n|---|---|---|---|---|---|---|")
 	for _, rival := range rivals {
-		curve := make(plotter.XYs, updates)
+		curve := report.Series{Name: rival.name, X: make([]float64, updates), Y: make([]float64, updates)}
 		var counts []int
 		var fell, cycled int
 		for seed := range garnets {
@@ -75,7 +71,7 @@ func compare(ctx context.Context, path string) error {
 			r := fixture.Must(improve.Run(ctx, m, options))
 			left := gaps(r)
 			for k, gap := range left[1:] {
-				curve[k].X, curve[k].Y = float64(k+1), curve[k].Y+gap/garnets
+				curve.X[k], curve.Y[k] = float64(k+1), curve.Y[k]+gap/garnets
 			}
 			if slices.Reverse(left); !slices.IsSorted(left) {
 				fell++
@@ -83,12 +79,12 @@ func compare(ctx context.Context, path string) error {
 			counts, cycled = append(counts, r.Updates()), cycled+min(r.Period, 1)
 		}
 		slices.Sort(counts)
-		fmt.Printf("| %s | %.3f | %.3f | %.3f | %d | %d | %d |\n", rival.name, curve[9].Y, curve[99].Y, curve[updates-1].Y, counts[garnets/2], fell, cycled)
-		line := fixture.Must(plotter.NewLine(curve))
-		line.Color, line.Width = rival.colour, vg.Points(1.5)
-		p.Add(line)
-		p.Legend.Add(rival.name, line)
+		fmt.Printf("| %s | %.3f | %.3f | %.3f | %d | %d | %d |\n", rival.name, curve.Y[9], curve.Y[99], curve.Y[updates-1], counts[garnets/2], fell, cycled)
+		chart.Series = append(chart.Series, curve)
 	}
-	p.Y.Min, p.Y.Max = 0, 1
-	return p.Save(18*vg.Centimeter, 11*vg.Centimeter, path)
+	var svg bytes.Buffer
+	if err := chart.WriteSVG(&svg); err != nil {
+		return err
+	}
+	return os.WriteFile(path, svg.Bytes(), 0o666)
 }

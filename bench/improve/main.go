@@ -16,7 +16,7 @@ import (
 )
 
 func main() {
-	plotPath := flag.String("plot", "", "save the comparison on Garnets in this .svg or .png file")
+	plotPath := flag.String("plot", "", "save the comparison on Garnets in this .svg file")
 	size := flag.Int("size", 317, "the side of the grids")
 	steps := flag.Int("steps", 100_000_000, "the number of Taxi steps")
 	flag.Parse()

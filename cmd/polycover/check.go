@@ -22,6 +22,7 @@ type checkCommand struct {
 	Witness  string        `placeholder:"FILE" help:"Save the worst-covered policy that was found here."`
 	Time     time.Duration `default:"60s" help:"Stop after this long with the interval so far."`
 	Seed     uint64        `placeholder:"N" help:"The seed of the random starts."`
+	reportFlag
 	modelFlags
 }
 
@@ -77,6 +78,10 @@ type checkResult struct {
 	Exposures []exposure    `json:"exposed_pairs"`
 	Proof     string        `json:"proof_file,omitempty"`
 	Witness   string        `json:"witness_file,omitempty"`
+
+	model   *mdp.Model
+	members []*mdp.Policy
+	witness *mdp.Policy
 }
 
 func (cmd *checkCommand) Run(c *console) error {
@@ -120,6 +125,7 @@ func newCheckResult(m *mdp.Model, policies []*mdp.Policy, found *radius.Result) 
 	const mostNamed = 20
 	r := &checkResult{Radius: interval{number(found.Radius.Lower), number(found.Radius.Upper)}, Missed: []missedPairs{}, Exposures: []exposure{}}
 	r.Stopped, r.Pairs, r.Policies, r.Status = string(found.Stopped), found.Pairs, len(policies), found.Status
+	r.model, r.members, r.witness = m, policies, found.Witness
 	for k, pairs := range found.Misses {
 		missed := missedPairs{Policy: policies[k].Name(), Count: len(pairs)}
 		for _, pair := range pairs[:min(len(pairs), mostNamed)] {
@@ -142,15 +148,11 @@ func (r *checkResult) summarise(p *page) {
 	bounds, verdict := radius.Interval{Lower: float64(r.Radius.Lower), Upper: float64(r.Radius.Upper)}, r.verdict()
 	if math.IsInf(bounds.Lower, 1) {
 		p.line("%sThe radius is infinite (%s, %s).", verdict, policyCount(r.Policies), r.pairs())
-		p.line("Each policy never takes some pair, so its logs cannot judge a policy that does, such as the uniform one.")
+		p.optional(r.caveat())
 	} else {
 		p.line("%sThe radius is from %s to %s (%s, %s).", verdict, roundedDown(bounds.Lower), roundedUp(bounds.Upper), policyCount(r.Policies), r.pairs())
 		p.optional(stopReasons[r.Stopped])
-		if math.IsInf(bounds.Upper, 1) {
-			p.line("Each policy takes some pair too rarely for a proof in float64.")
-		} else if r.Stopped == string(radius.Stalled) {
-			p.line("The search stalled before it could narrow that as far as was asked.")
-		}
+		p.optional(r.caveat())
 		p.line("")
 		p.radiusTable([][]any{radiusRow("these policies", bounds)})
 	}
@@ -160,17 +162,34 @@ func (r *checkResult) summarise(p *page) {
 	p.saved("witness", r.Witness)
 }
 
+// caveat says why the interval is infinite or wide, if it is.
+func (r *checkResult) caveat() string {
+	switch lower, upper := r.Radius.floats(); {
+	case math.IsInf(lower, 1):
+		return "Each policy never takes some pair, so its logs cannot judge a policy that does, such as the uniform one."
+	case math.IsInf(upper, 1):
+		return "Each policy takes some pair too rarely for a proof in float64."
+	case r.Stopped == string(radius.Stalled):
+		return "The search stalled before it could narrow the interval as far as was asked."
+	}
+	return ""
+}
+
+func (m missedPairs) examples() string {
+	var examples []string
+	for _, pair := range m.First[:min(len(m.First), 3)] {
+		examples = append(examples, shown(pair.Action)+" in "+shown(pair.State))
+	}
+	return strings.Join(examples, "; ")
+}
+
 func (r *checkResult) summariseMisses(p *page) {
 	if len(r.Missed) == 0 {
 		return
 	}
 	var rows [][]any
 	for _, missed := range r.Missed[:min(len(r.Missed), 8)] {
-		var examples []string
-		for _, pair := range missed.First[:min(len(missed.First), 3)] {
-			examples = append(examples, shown(pair.Action)+" in "+shown(pair.State))
-		}
-		rows = append(rows, []any{shown(missed.Policy), fmt.Sprint(missed.Count), strings.Join(examples, "; ")})
+		rows = append(rows, []any{shown(missed.Policy), fmt.Sprint(missed.Count), missed.examples()})
 	}
 	p.line("\n%s cannot lower the radius. Give every action some probability to mend that.", counted(len(r.Missed), "policy misses pairs, and so", "policies miss pairs, and so"))
 	p.table([]any{"policy", "pairs missed", "such as"}, rows)

@@ -19,6 +19,10 @@ type classResult struct {
 	Farthest string   `json:"farthest_policy"`
 	Output   string   `json:"policies_file,omitempty"`
 	Witness  string   `json:"witness_file,omitempty"`
+
+	model          *mdp.Model
+	class, members []*mdp.Policy
+	farthest       *mdp.Policy
 }
 
 // coverClass is compress --class.
@@ -31,14 +35,14 @@ func (cmd *compressCommand) coverClass(c *console, m *mdp.Model, class []*mdp.Po
 	r := &classResult{
 		Radius: interval{number(found.Radius.Lower), number(found.Radius.Upper)}, Class: len(class),
 		Farthest: class[found.Farthest].Name(), Output: cmd.Output, Witness: cmd.Witness,
+		model: m, class: class, farthest: class[found.Farthest],
 	}
 	r.Stopped, r.Pairs, r.Policies, r.Sigma, r.Status = string(found.Stopped), found.Pairs, len(found.Members), cmd.options().Sigma, found.Status
 	r.Seconds.Read, r.Seconds.Work = read.Seconds(), time.Since(began).Seconds()
-	var members []*mdp.Policy
 	for _, k := range found.Members {
-		members, r.Members = append(members, class[k]), append(r.Members, class[k].Name())
+		r.members, r.Members = append(r.members, class[k]), append(r.Members, class[k].Name())
 	}
-	if err := c.save(policiesOutput(&r.Output, m, members...), policiesOutput(&r.Witness, m, class[found.Farthest])); err != nil {
+	if err := c.save(policiesOutput(&r.Output, m, r.members...), policiesOutput(&r.Witness, m, r.farthest)); err != nil {
 		return err
 	}
 	return cmp.Or(c.print(r), r.exit())

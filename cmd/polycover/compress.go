@@ -23,6 +23,7 @@ type compressCommand struct {
 	Class    string        `placeholder:"POLICIES" help:"Cover only the policies in this file, with some of their own."`
 	Time     time.Duration `default:"60s" help:"Stop after this long with the best cover so far."`
 	Seed     uint64        `placeholder:"N" help:"The seed of the random starts."`
+	reportFlag
 	modelFlags
 }
 

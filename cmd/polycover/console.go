@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/alecthomas/kong"
 	"github.com/jedib0t/go-pretty/v6/table"
 	"golang.org/x/term"
 )
@@ -21,7 +23,8 @@ type console struct {
 	ctx            context.Context
 	stdout, stderr io.Writer
 	json, quiet    bool
-	report         string // where to save the page, if anywhere
+	report         string        // where to save the page, if anywhere
+	line           *kong.Context // for the page to quote
 
 	notes       []string
 	inputs      []string // files that no output may replace
@@ -30,15 +33,18 @@ type console struct {
 
 // common holds the JSON fields of every result. Results embed it.
 type common struct {
-	Notes   []string `json:"notes"`
-	Stopped string   `json:"stopped"`
+	Notes      []string `json:"notes"`
+	Stopped    string   `json:"stopped"`
+	ReportFile string   `json:"report_file,omitempty"`
 }
 
-func (c *common) setNotes(notes []string) { c.Notes = append([]string{}, notes...) }
+func (c *common) complete(notes []string, report string) {
+	c.Notes, c.ReportFile = append([]string{}, notes...), report
+}
 
 // A result is a command's answer. Its exported fields are the JSON.
 type result interface {
-	setNotes([]string)
+	complete(notes []string, report string)
 	summarise(*page)
 }
 
@@ -68,15 +74,27 @@ func (c *console) clearProgress() {
 	}
 }
 
-// print writes a result as JSON or as its summary.
+// print saves a result's report, if one was asked for, and writes the result even if that fails.
 func (c *console) print(r result) error {
+	var failure error
+	if c.report != "" {
+		if failure = c.saveReport(r); failure != nil {
+			c.report = ""
+		}
+	}
+	return cmp.Or(c.write(r), failure)
+}
+
+// write gives a result as JSON or as its summary.
+func (c *console) write(r result) error {
 	c.clearProgress()
 	if c.json {
-		r.setNotes(c.notes)
+		r.complete(c.notes, c.report)
 		return json.NewEncoder(c.stdout).Encode(r)
 	}
 	var p page
 	r.summarise(&p)
+	p.saved("report", c.report)
 	_, err := io.WriteString(c.stdout, p.String())
 	return err
 }

@@ -14,6 +14,7 @@ type countCommand struct {
 	Pairs  int     `required:"" placeholder:"N" help:"The simplex's number of coordinates."`
 	Sigma  float64 `required:"" placeholder:"X" help:"The radius asked for."`
 	Output string  `short:"o" placeholder:"FILE" help:"Save the centres of the best construction here."`
+	reportFlag
 }
 
 func (*countCommand) Help() string {

@@ -27,6 +27,7 @@ type estimateCommand struct {
 	Baseline    string            `placeholder:"NAME" help:"The policy with which the others are compared (default: the first)."`
 	RewardRange []float64         `placeholder:"LOW,HIGH" help:"The least and most that one step could pay (default: as in the log)."`
 	Columns     map[string]string `mapsep:"," placeholder:"NAME=HEADING,…" help:"The log's own headings, as in action=item_id,reward=click."`
+	reportFlag
 	modelFlags
 }
 
@@ -112,6 +113,11 @@ func (cmd *estimateCommand) Run(c *console) error {
 	// A log is nearly all of the heap and holds no pointers, so collecting often is cheap and saves half the memory.
 	defer debug.SetGCPercent(debug.SetGCPercent(15))
 	began := time.Now()
+	// The model and the policies are read along with the work, so they are listed here.
+	c.inputs = append(c.inputs, cmd.Log, cmd.Policies, cmd.Model, cmd.LoggedBy, cmd.Start, cmd.Rewards)
+	if err := c.checkOutputs(); err != nil {
+		return err
+	}
 	log, err := format.LoadLog(c.ctx, cmd.Log, cmd.Columns, cmd.options())
 	if err != nil {
 		return err

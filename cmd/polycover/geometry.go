@@ -30,6 +30,7 @@ type distributionFlags struct {
 func (f *distributionFlags) load(c *console, sources ...string) (found format.Distributions, err error) {
 	options := format.Options{Normalize: f.Normalize, Encoding: f.Encoding}
 	if len(sources) == 1 && (exists(sources[0]) || !strings.Contains(sources[0], ",")) {
+		c.inputs = append(c.inputs, sources[0])
 		found, err = format.LoadDistributions(sources[0], options)
 	} else {
 		lines := strings.NewReplacer(", ", ",", " ", "\n", ";", "\n").Replace(strings.Join(sources, "\n"))
@@ -48,16 +49,15 @@ type problemFlags struct {
 	distributionFlags
 }
 
-func (f *problemFlags) problem(c *console) (p *geometry.Problem, names []string, err error) {
-	centres, err := f.load(c, f.Centres...)
-	var vertices format.Distributions
+func (f *problemFlags) problem(c *console) (p *geometry.Problem, centres, vertices format.Distributions, err error) {
+	centres, err = f.load(c, f.Centres...)
 	if err == nil && f.Vertices != "" {
 		vertices, err = f.load(c, f.Vertices)
 	}
 	if err == nil {
 		p, err = geometry.NewProblem(centres.Rows, vertices.Rows)
 	}
-	return p, centres.Names, err
+	return p, centres, vertices, err
 }
 
 type geometryCheckCommand struct {
@@ -65,6 +65,7 @@ type geometryCheckCommand struct {
 	Method string        `enum:"branch-and-bound,reformulation-1,reformulation-2,sdp,first-type,second-type" default:"branch-and-bound" help:"One of ${enum}."`
 	Gap    float64       `placeholder:"1e-8" help:"Narrow the interval to this share of the radius."`
 	Time   time.Duration `default:"60s" help:"Stop after this long."`
+	reportFlag
 }
 
 func (*geometryCheckCommand) Help() string {
@@ -91,11 +92,17 @@ type geometryCheckResult struct {
 	Systems  int       `json:"systems,omitempty"`
 	Programs []float64 `json:"programs,omitempty"`
 	Mass     float64   `json:"mass,omitempty"`
+
+	centres  format.Distributions
+	vertices [][]float64
 }
 
 func (cmd *geometryCheckCommand) Run(c *console) error {
 	began := time.Now()
-	p, names, err := cmd.problem(c)
+	p, centres, vertices, err := cmd.problem(c)
+	if err == nil {
+		err = c.checkOutputs()
+	}
 	if err != nil {
 		return err
 	}
@@ -109,9 +116,9 @@ func (cmd *geometryCheckCommand) Run(c *console) error {
 	}
 	r := &geometryCheckResult{
 		Method: cmd.Method, Radius: interval{number(found.Radius.Lower), number(found.Radius.Upper)}, Worst: found.Worst,
-		Value: found.Value, Systems: found.Systems, Programs: found.Programs, Mass: found.Mass,
+		Value: found.Value, Systems: found.Systems, Programs: found.Programs, Mass: found.Mass, centres: centres, vertices: vertices.Rows,
 	}
-	r.Stopped, r.Pairs, r.Policies, r.Sigma, r.Status = string(found.Stopped), len(found.Worst), len(names), options.Sigma, found.Status
+	r.Stopped, r.Pairs, r.Policies, r.Sigma, r.Status = string(found.Stopped), len(found.Worst), len(centres.Rows), options.Sigma, found.Status
 	r.Seconds.Read, r.Seconds.Work = read.Seconds(), (time.Since(began) - read).Seconds()
 	return cmp.Or(c.print(r), r.exit())
 }
@@ -179,7 +186,7 @@ type neighboursResult struct {
 }
 
 func (cmd *neighboursCommand) Run(c *console) error {
-	p, names, err := cmd.problem(c)
+	p, centres, _, err := cmd.problem(c)
 	if err != nil {
 		return err
 	}
@@ -194,9 +201,9 @@ func (cmd *neighboursCommand) Run(c *console) error {
 		return err
 	}
 	for j, own := range found {
-		n := neighbourhood{names[j], []string{}, []int{}, own.Value, own.Squares}
+		n := neighbourhood{centres.Names[j], []string{}, []int{}, own.Value, own.Squares}
 		for _, k := range own.Centres {
-			n.Centres = append(n.Centres, names[k])
+			n.Centres = append(n.Centres, centres.Names[k])
 		}
 		for _, side := range own.Sides {
 			n.Sides = append(n.Sides, side+1)

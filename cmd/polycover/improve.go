@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +36,7 @@ type improveCommand struct {
 	Seed       uint64        `placeholder:"N" help:"The seed of the random numbers."`
 	Time       time.Duration `default:"60s" placeholder:"60s" help:"Stop then with the policy so far."`
 	Output     string        `short:"o" placeholder:"FILE" help:"Where to save the policy."`
+	reportFlag
 	modelFlags
 }
 
@@ -126,8 +128,9 @@ type improveResult struct {
 		Work float64 `json:"work"`
 	} `json:"seconds"`
 
-	cmd   *improveCommand
-	model *mdp.Model
+	cmd    *improveCommand
+	model  *mdp.Model
+	policy *mdp.Policy
 }
 
 func (cmd *improveCommand) Run(c *console) error {
@@ -155,14 +158,15 @@ func (cmd *improveCommand) Run(c *console) error {
 	if err := c.save(output{&cmd.Output, func(w io.Writer) error { return format.WritePolicies(w, m, []*mdp.Policy{r.Policy}) }}); err != nil {
 		return err
 	}
-	if err := c.print(answer); err != nil {
+	if err := c.print(answer); err != nil || !answer.open() {
 		return err
 	}
-	switch r.Stopped {
-	case improve.Updates, improve.Precision, improve.OutOfTime, improve.Interrupted:
-		return statusOpen
-	}
-	return nil
+	return statusOpen
+}
+
+// open reports whether a limit stopped the run before its own rule did.
+func (r *improveResult) open() bool {
+	return slices.Contains([]improve.Stop{improve.Updates, improve.Precision, improve.OutOfTime, improve.Interrupted}, improve.Stop(r.Stopped))
 }
 
 func (cmd *improveCommand) reaches() bool { return strings.EqualFold(cmd.Restart, "reach") }
@@ -218,7 +222,7 @@ func (cmd *improveCommand) improve(c *console, m *mdp.Model, options improve.Opt
 
 func (cmd *improveCommand) describe(m *mdp.Model, r *improve.Result) *improveResult {
 	answer := &improveResult{
-		common: common{Stopped: string(r.Stopped)}, cmd: cmd, model: m, Method: cmd.Method,
+		common: common{Stopped: string(r.Stopped)}, cmd: cmd, model: m, policy: r.Policy, Method: cmd.Method,
 		StartValue: number(r.StartValue), ErrorBound: number(r.ErrorBound), Optimum: number(r.Optimum), Gap: number(r.Gap),
 		Updates: r.Updates(), Samples: r.History[len(r.History)-1].Samples, Period: r.Period,
 		Epsilon: number(r.Epsilon), Advantage: number(r.Advantage), ClassError: number(r.ClassError),
@@ -240,15 +244,7 @@ func (r *improveResult) summarise(p *page) {
 		strings.ToUpper(r.Method), word, r.History[0].StartValue, r.StartValue, counted(r.Updates, "update", "updates"))
 	r.listHistory(p)
 	r.explainStop(p)
-	if r.cmd.Samples != nil {
-		safe := 0
-		for _, i := range r.History {
-			if i.Confidence != nil {
-				safe++
-			}
-		}
-		p.line("Steps shown to be safe, each with %.6g%% confidence: %d. Not shown to be safe: %d.", 100*r.cmd.Confidence, safe, r.Updates-safe)
-	}
+	r.countSafeSteps(p)
 	p.line("The best of all policies has %s %.9g. The gap to it is at most %s (proved).", word, r.Optimum, roundedUp(float64(r.Gap)))
 	if math.IsInf(float64(r.Bound), 1) {
 		p.line("The lecture's own bound on that gap is infinite here, as C* is. The class error is %.6g, and C is at most %s.", r.ClassError, roundedUp(float64(r.Mismatch)))
@@ -263,6 +259,18 @@ func (r *improveResult) summarise(p *page) {
 		p.line("Save the policy with -o FILE.")
 	} else {
 		p.line("The policy is in %s.", shown(r.cmd.Output))
+	}
+}
+
+func (r *improveResult) countSafeSteps(p *page) {
+	if r.cmd.Samples != nil {
+		safe := 0
+		for _, i := range r.History {
+			if i.Confidence != nil {
+				safe++
+			}
+		}
+		p.line("Steps shown to be safe, each with %.6g%% confidence: %d. Not shown to be safe: %d.", 100*r.cmd.Confidence, safe, r.Updates-safe)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 type inspectCommand struct {
 	Model string        `arg:"" help:"The model: a file or builtin:NAME."`
 	Time  time.Duration `default:"2s" help:"Spend about this long on the range of sigma."`
+	reportFlag
 	modelFlags
 }
 
@@ -46,6 +47,9 @@ type inspectResult struct {
 
 func (cmd *inspectCommand) Run(c *console) error {
 	m, err := cmd.loadModel(c, cmd.Model)
+	if err == nil {
+		err = c.checkOutputs()
+	}
 	if err != nil {
 		return err
 	}
@@ -110,7 +114,7 @@ func (r *inspectResult) findRange(c *console, limit time.Duration) error {
 	return nil
 }
 
-func (r *inspectResult) summarise(p *page) {
+func (r *inspectResult) facts() [][]any {
 	payoff, rewards, discount, ends := "rewards", "none", "none", "never end"
 	if r.Minimize {
 		payoff = "costs"
@@ -125,7 +129,7 @@ func (r *inspectResult) summarise(p *page) {
 		ends = "can end; " + counted(r.Terminal, "state is", "states are") + " terminal"
 	}
 	m := r.model
-	p.table(nil, [][]any{
+	return [][]any{
 		{"states", listed(m.States(), func(int) bool { return true }, r.States)},
 		{"actions", listed(m.Actions(), func(int) bool { return true }, r.Actions)},
 		{"pairs", fmt.Sprintf("%d within reach of the start, with all ends as one; %d in the model", r.Pairs, r.AllPairs)},
@@ -134,7 +138,11 @@ func (r *inspectResult) summarise(p *page) {
 		{"episodes", ends},
 		{"discount", discount},
 		{"start", listed(m.States(), func(state int) bool { return m.StartWeights()[state] > 0 }, r.StartStates)},
-	})
+	}
+}
+
+func (r *inspectResult) summarise(p *page) {
+	p.table(nil, r.facts())
 	if r.Single == nil {
 		return
 	}

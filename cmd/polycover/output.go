@@ -16,15 +16,15 @@ import (
 )
 
 // checkOutputs fails if a path is unwritable, is an input, or is given twice.
-// Call it once the inputs are read and before the work starts. It skips empty paths.
+// Call it once the inputs are read and before the work starts. It skips empty paths, and adds the report's.
 func (c *console) checkOutputs(paths ...string) error {
 	var earlier []string
-	for _, path := range paths {
+	for _, path := range append(paths, c.report) {
 		if path == "" {
 			continue
 		}
 		for _, input := range c.inputs {
-			if sameFile(path, input) {
+			if input != "" && sameFile(path, input) {
 				return fmt.Errorf("cannot write %s: it is also an input", path)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/polycover/polycover/format"
+	"github.com/polycover/polycover/mdp"
 	"github.com/polycover/polycover/proof"
 	"github.com/polycover/polycover/radius"
 )
@@ -17,6 +18,7 @@ type verifyCommand struct {
 	Policies string   `arg:"" help:"The cover: a file of policies, or uniform."`
 	Proof    string   `arg:"" help:"A proof saved by compress or check."`
 	Sigma    *float64 `placeholder:"X" help:"Also say whether the proved radius is at most X."`
+	reportFlag
 	modelFlags
 }
 
@@ -44,11 +46,17 @@ type verifyResult struct {
 	Radius   struct {
 		Upper number `json:"upper"`
 	} `json:"radius"`
+
+	model   *mdp.Model
+	members []*mdp.Policy
 }
 
 func (cmd *verifyCommand) Run(c *console) error {
 	began := time.Now()
 	m, policies, err := cmd.loadCover(c, cmd.Model, cmd.Policies)
+	if c.inputs = append(c.inputs, cmd.Proof); err == nil {
+		err = c.checkOutputs()
+	}
 	if err != nil {
 		return err
 	}
@@ -57,7 +65,7 @@ func (cmd *verifyCommand) Run(c *console) error {
 	if _, unreadable := errors.AsType[*os.PathError](err); err != nil && (unreadable || c.ctx.Err() != nil || !exists(cmd.Proof)) {
 		return err
 	}
-	r := &verifyResult{Accepted: err == nil}
+	r := &verifyResult{Accepted: err == nil, model: m, members: policies}
 	if r.Stopped = "accepted"; err != nil {
 		r.Stopped, r.Reason, upper = "rejected", err.Error(), math.Inf(1)
 	}
