@@ -91,7 +91,8 @@ func (b *Builder) assemble(ctx context.Context, m *Model, options Options) error
 		for _, off := range s.offSums {
 			r := &b.runs[off.pair]
 			if err := rule.Check(off.sum, float64(r.rounding)); err != nil {
-				return atLine(int(r.line), pairError(m.states.Name(int(r.state)), m.actions.Name(int(r.action)), err))
+				state, action := m.states.Name(int(r.state)), m.actions.Name(int(r.action))
+				return atLine(int(r.line), pairError(state, action, BlameTwin(BlameTwin(err, action, m.actions.text), state, m.states.text)))
 			}
 			if math.Abs(off.sum-1) > float64(off.length)*0x1p-52 {
 				offSum = append(offSum, off.pair)

@@ -71,3 +71,15 @@ func divideBySum(dst, weights []float64) error {
 	}
 	return nil
 }
+
+// BlameTwin explains a wrong sum by a second spelling of a name, if there is one.
+// The result is then no ErrSum, since rescaling would hide the slip.
+func BlameTwin(err error, name string, names []string) error {
+	key := looseKey(name)
+	for _, other := range names {
+		if other != name && looseKey(other) == key {
+			return fmt.Errorf("%s; %q and %q count as two names, so spell them alike if they are one", err.Error(), name, other)
+		}
+	}
+	return err
+}
