@@ -122,7 +122,7 @@ func awkwardModel(t testing.TB, random *rand.Rand) *mdp.Model {
 	states := 2 + random.IntN(8)
 	c := mdp.CSR{
 		States: states, StateNames: fixture.Must(mdp.NewNames(names[:states]...)), ActionNames: fixture.Must(mdp.NewNames(names[9:13]...)),
-		FirstEntry: []int{0}, EndLabels: []string{"", "gone"},
+		FirstEntry: []int32{0}, EndLabels: []string{"", "gone"},
 	}
 	start := make([]float64, states)
 	for pair := range 4 * states {

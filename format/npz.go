@@ -41,33 +41,45 @@ func roleOf(name string) string {
 }
 
 func loadNPZ(ctx context.Context, path string, options Options) (*mdp.Model, error) {
+	return loadArchive(ctx, path, func(archive *npz.Archive) (*mdp.Model, error) { return readArchive(ctx, archive, options) })
+}
+
+// loadArchive is Load for a NumPy archive.
+func loadArchive[T any](ctx context.Context, path string, read func(*npz.Archive) (T, error)) (none T, err error) {
+	open := func(file io.ReaderAt, size int64) (T, error) {
+		archive, err := npz.Open(file, size)
+		if err != nil {
+			return none, err
+		}
+		return read(archive)
+	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !Gzipped(path) {
 		if file, err := os.Open(path); err == nil {
 			defer file.Close() //nolint:errcheck // It was only read.
-			m, err := ReadNPZ(ctx, file, info.Size(), options)
-			return m, inFile(path, err)
+			result, err := open(file, info.Size())
+			return result, inFile(path, err)
 		}
 	}
 	// An archive's index is at its end, so a stream goes through a temporary file.
-	return Load(path, func(content io.Reader) (*mdp.Model, error) {
+	return Load(path, func(content io.Reader) (T, error) {
 		stream := bufio.NewReader(content)
 		if start, _ := stream.Peek(2); string(start) != "PK" {
-			return nil, errors.New("not a .npz archive, as numpy.savez writes")
+			return none, errors.New("not a .npz archive, as numpy.savez writes")
 		}
 		file, err := os.CreateTemp("", "polycover-*.npz")
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
 		for size := int64(0); size <= npz.MaxBytes; {
 			copied, err := io.CopyN(file, stream, 1<<24)
 			if size += copied; errors.Is(err, io.EOF) {
-				return ReadNPZ(ctx, file, size, options)
+				return open(file, size)
 			} else if err = errors.Join(err, ctx.Err()); err != nil {
-				return nil, err
+				return none, err
 			}
 		}
-		return nil, fmt.Errorf("%w: a gzipped archive may unpack to %d GiB", mdp.ErrTooLarge, npz.MaxBytes>>30)
+		return none, fmt.Errorf("%w: a gzipped archive may unpack to %d GiB", mdp.ErrTooLarge, npz.MaxBytes>>30)
 	})
 }
 
@@ -78,13 +90,16 @@ func ReadNPZ(ctx context.Context, file io.ReaderAt, size int64, options Options)
 	if err != nil {
 		return nil, err
 	}
+	return readArchive(ctx, archive, options)
+}
+
+func readArchive(ctx context.Context, archive *npz.Archive, options Options) (m *mdp.Model, err error) {
 	a := &arrays{ctx: ctx, byRole: map[string]*npz.Array{}, options: options}
 	if err := a.assignRoles(archive); err != nil {
 		return nil, err
 	}
 	a.options.Normalize = a.flag("normalize") || options.Normalize
 	minimize := a.flag("minimize") || a.byRole["cost"] != nil
-	var m *mdp.Model
 	switch {
 	case a.err != nil:
 		return nil, a.err
@@ -204,7 +219,7 @@ func (a *arrays) floats(role string, length int) []float64 {
 	return list(a, a.byRole[role], length, (*npz.Array).Floats)
 }
 
-func (a *arrays) ints(role string, length int) []int {
+func (a *arrays) ints(role string, length int) []int32 {
 	return list(a, a.byRole[role], length, (*npz.Array).Ints)
 }
 

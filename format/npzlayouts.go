@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/polycover/polycover/internal/memory"
 	"github.com/polycover/polycover/internal/npz"
 	"github.com/polycover/polycover/mdp"
 )
@@ -25,8 +26,11 @@ func (a *arrays) sparseRows() (c mdp.CSR, err error) {
 	} else if p.Len/c.States > maxArrayEntries {
 		return c, fmt.Errorf("%w: %v may have %d rows", mdp.ErrTooLarge, p, maxArrayEntries)
 	}
+	if p.Direct() && p.Len <= maxWholeArray {
+		return c, a.packRows(&c)
+	}
 	// Counting first gives each row its place, in either storage order, with no spare memory.
-	first, entries := make([]int, p.Len/c.States+2), 0
+	first, entries := make([]int32, p.Len/c.States+2), 0
 	err = p.NonZeros(a.ctx, func(index int, _ float64) error {
 		first[index/c.States+2]++
 		if entries++; entries > maxArrayEntries {
@@ -40,16 +44,42 @@ func (a *arrays) sparseRows() (c mdp.CSR, err error) {
 	for row := 2; row < len(first); row++ {
 		first[row] += first[row-1]
 	}
-	c.FirstEntry, c.Next, c.Probability = first[:len(first)-1], make([]int, entries), make([]float64, entries)
+	c.FirstEntry, c.Next, c.Probability = first[:len(first)-1], make([]int32, entries), make([]float64, entries)
 	return c, p.NonZeros(a.ctx, func(index int, value float64) error {
 		place := &first[index/c.States+1]
-		if *place >= entries {
+		if int(*place) >= entries {
 			return errors.New("the file changed while it was read")
 		}
-		c.Next[*place], c.Probability[*place] = index%c.States, value
+		c.Next[*place], c.Probability[*place] = int32(index%c.States), value
 		*place++
 		return nil
 	})
+}
+
+// maxWholeArray is the length up to which a dense array is read whole, which is faster than streaming it twice.
+const maxWholeArray = 1 << 26
+
+// packRows moves the non-zeros to the front of the array.
+func (a *arrays) packRows(c *mdp.CSR) error {
+	values, err := a.probabilities.Floats(a.ctx)
+	if err != nil {
+		return err
+	}
+	next, entries := memory.Zeros[int32](len(values)), 0
+	c.FirstEntry = make([]int32, 1, len(values)/c.States+1)
+	for row := range slices.Chunk(values, c.States) {
+		for state, value := range row {
+			if value != 0 {
+				next[entries], values[entries] = int32(state), value
+				entries++
+			}
+		}
+		c.FirstEntry = append(c.FirstEntry, int32(entries))
+	}
+	if c.Next, c.Probability = next[:entries:entries], values[:entries:entries]; entries < len(values)/2 {
+		c.Next, c.Probability = slices.Clone(c.Next), slices.Clone(c.Probability)
+	}
+	return nil
 }
 
 // entryRewards keeps the rewards of the transitions that can happen, from an array of the probabilities' shape.
@@ -57,8 +87,8 @@ func (a *arrays) entryRewards(c *mdp.CSR) error {
 	c.EntryReward = make([]float64, len(c.Next))
 	return a.rewards.NonZeros(a.ctx, func(index int, value float64) error {
 		first, end := c.FirstEntry[index/c.States], c.FirstEntry[index/c.States+1]
-		if at, ok := slices.BinarySearch(c.Next[first:end], index%c.States); ok {
-			c.EntryReward[first+at] = value
+		if at, ok := slices.BinarySearch(c.Next[first:end], int32(index%c.States)); ok {
+			c.EntryReward[int(first)+at] = value
 		}
 		return nil
 	})
@@ -109,6 +139,7 @@ func (a *arrays) readDense() (*mdp.Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.Consume = len(layouts) == 1
 	m, err := a.readLayout(c, layouts[0])
 	if len(layouts) == 1 {
 		return m, err
@@ -129,10 +160,10 @@ func (a *arrays) readDense() (*mdp.Model, error) {
 func (a *arrays) readLayout(c mdp.CSR, layout string) (*mdp.Model, error) {
 	rows := len(c.FirstEntry) - 1
 	states, actions := c.States, rows/c.States
-	c.State, c.Action = make([]int, rows), make([]int, rows)
+	c.State, c.Action = make([]int32, rows), make([]int32, rows)
 	for row := range rows {
-		if c.State[row], c.Action[row] = row/actions, row%actions; layout == "ass" {
-			c.State[row], c.Action[row] = row%states, row/states
+		if c.State[row], c.Action[row] = int32(row/actions), int32(row%actions); layout == "ass" {
+			c.State[row], c.Action[row] = int32(row%states), int32(row/states)
 		}
 	}
 	if r := a.rewards; r != nil && c.EntryReward == nil {
@@ -153,7 +184,7 @@ func (a *arrays) readLayout(c mdp.CSR, layout string) (*mdp.Model, error) {
 		}
 		c.Reward = make([]float64, rows)
 		for row := range rows {
-			c.Reward[row] = rewards[c.State[row]*perState+c.Action[row]*perAction]
+			c.Reward[row] = rewards[int(c.State[row])*perState+int(c.Action[row])*perAction]
 		}
 	}
 	c.StateNames, c.ActionNames = a.names("state_names", states), a.names("action_names", actions)
@@ -187,11 +218,12 @@ func (a *arrays) readPairs() (*mdp.Model, error) {
 	if c.StateNames != nil {
 		c.States = c.StateNames.Len()
 	} else if c.States == 0 && len(c.State) > 0 {
-		c.States = slices.Max(c.State) + 1
+		c.States = int(slices.Max(c.State)) + 1
 	}
 	for _, flag := range a.floats("terminated", len(c.Next)) {
 		c.Terminated = append(c.Terminated, flag != 0)
 	}
+	c.Consume = true
 	c.Reward = list(a, a.rewards, rows, (*npz.Array).Floats)
 	if c.EntryReward = a.floats("entry_rewards", len(c.Next)); c.EntryReward == nil {
 		return a.build(c)
@@ -200,7 +232,7 @@ func (a *arrays) readPairs() (*mdp.Model, error) {
 	c.Reward = nil
 	m, err := a.build(c)
 	for row := 0; row < len(means) && err == nil; row++ {
-		pair, ok := m.Pair(c.State[row], c.Action[row])
+		pair, ok := m.Pair(int(c.State[row]), int(c.Action[row]))
 		if ok && !(math.Abs(m.Rows().Reward[pair]-means[row]) <= 4*m.RewardError()+1e-9*math.Abs(means[row])) {
 			err = fmt.Errorf("%s[%d] is not the mean of that pair's entry_rewards; keep one of the two arrays", a.rewards.Name, row)
 		}
@@ -217,7 +249,7 @@ func (a *arrays) compressedRows(rows int) mdp.CSR {
 		Rounding: a.probabilities.Rounding(), EndLabels: a.strings("end_labels", anyLength),
 	}
 	if shape := a.ints("shape", 2); shape != nil {
-		c.States = shape[1] - len(c.EndLabels)
+		c.States = int(shape[1]) - len(c.EndLabels)
 	}
 	return c
 }

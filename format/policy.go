@@ -37,8 +37,15 @@ type Policies struct {
 	Notes []string
 }
 
-// LoadPolicies reads a table of policies for a model.
+// LoadPolicies reads a table of policies for a model, or a .npz archive of them.
 func LoadPolicies(ctx context.Context, path string, m *mdp.Model, options Options) (Policies, error) {
+	if Extension(path) == ".npz" {
+		schedules, err := loadPolicyArrays(ctx, path, m, options)
+		if err == nil && schedules.List[0].Steps() > 0 {
+			err = inFile(path, errSteps)
+		}
+		return schedules.stationary(), err
+	}
 	return loadText(path, options, func(text io.Reader) (Policies, error) { return ReadPolicies(ctx, text, m, options) })
 }
 
@@ -50,14 +57,20 @@ func ReadPolicies(ctx context.Context, text io.Reader, m *mdp.Model, options Opt
 		return Policies{}, err
 	}
 	if rows.Has(policyStep) {
-		rows.Fail(errors.New("these policies change with the step, and only policies that do not can be used here"))
+		rows.Fail(errSteps)
 	}
 	schedules, err := readSchedules(rows, m, options)
-	policies := Policies{Notes: schedules.Notes}
-	for _, schedule := range schedules.List {
+	return schedules.stationary(), err
+}
+
+var errSteps = errors.New("these policies change with the step, and only policies that do not can be used here")
+
+func (s Schedules) stationary() Policies {
+	policies := Policies{Notes: s.Notes}
+	for _, schedule := range s.List {
 		policies.List = append(policies.List, schedule.At(0))
 	}
-	return policies, err
+	return policies
 }
 
 // Schedules are Policies that may change with the step.
@@ -68,6 +81,9 @@ type Schedules struct {
 
 // LoadSchedules is LoadPolicies for a table that may have a step column.
 func LoadSchedules(ctx context.Context, path string, m *mdp.Model, options Options) (Schedules, error) {
+	if Extension(path) == ".npz" {
+		return loadPolicyArrays(ctx, path, m, options)
+	}
 	return loadText(path, options, func(text io.Reader) (Schedules, error) { return ReadSchedules(ctx, text, m, options) })
 }
 
@@ -164,6 +180,10 @@ func (all *draftPolicies) finish(m *mdp.Model, name string, hasSteps bool, rule 
 		}
 		weights[i] = draft.weights
 	}
+	return newSchedule(m, name, weights, hasSteps)
+}
+
+func newSchedule(m *mdp.Model, name string, weights [][]float64, hasSteps bool) (*mdp.Schedule, error) {
 	if hasSteps {
 		return mdp.NewSchedule(m, name, weights)
 	}
@@ -227,16 +247,22 @@ func (d *draftPolicy) addRow(rows *table.Reader) error {
 
 func (d *draftPolicy) checkSums(rule *mdp.SumRule) error {
 	for state, line := range d.line {
-		sum := 0.0
-		for pair, end := d.model.Pairs(state); pair < end; pair++ {
-			sum += d.weights[pair]
+		if err := checkStateSum(d.model, d.name, d.weights, state, d.rounding[state], rule); err != nil {
+			return &table.Error{Line: int(line), Err: err}
 		}
-		if sum == 0 || d.model.Terminal(state) {
-			continue // Left out: NewPolicy decides whether it may be.
-		}
-		if err := rule.Check(sum, d.rounding[state]); err != nil {
-			return &table.Error{Line: int(line), Err: fmt.Errorf("policy %q, state %q: %w", d.name, d.model.States().Name(state), err)}
-		}
+	}
+	return nil
+}
+
+func checkStateSum(m *mdp.Model, name string, weights []float64, state int, rounding float64, rule *mdp.SumRule) error {
+	sum := 0.0
+	for pair, end := m.Pairs(state); pair < end; pair++ {
+		sum += weights[pair]
+	}
+	if sum == 0 || m.Terminal(state) {
+		return nil // Left out: NewPolicy decides whether it may be.
+	} else if err := rule.Check(sum, rounding); err != nil {
+		return fmt.Errorf("policy %q, state %q: %w", name, m.States().Name(state), err)
 	}
 	return nil
 }

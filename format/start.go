@@ -10,11 +10,14 @@ import (
 	"github.com/polycover/polycover/mdp"
 )
 
-// LoadStart returns a copy of the model with the start in a table or a .json list.
+// LoadStart returns a copy of the model with the start in a table, a .json list or a .npz archive of one array.
 func LoadStart(ctx context.Context, path string, m *mdp.Model, options Options) (*mdp.Model, error) {
 	read := ReadStartTable
-	if Extension(path) == ".json" {
+	switch Extension(path) {
+	case ".json":
 		read = ReadStartList
+	case ".npz":
+		return loadStartArray(ctx, path, m, options)
 	}
 	return loadText(path, options, func(text io.Reader) (*mdp.Model, error) { return read(ctx, text, m, options) })
 }

@@ -141,6 +141,16 @@ func allNames(names *mdp.Names) []string {
 	return texts
 }
 
+// WriteNames adds a model's names to an archive, unless they are 0, 1, 2, …
+func WriteNames(out *npz.Writer, m *mdp.Model) {
+	if !m.States().IsNumbered() {
+		out.Strings("state_names", allNames(m.States()))
+	}
+	if !m.Actions().IsNumbered() {
+		out.Strings("action_names", allNames(m.Actions()))
+	}
+}
+
 // WriteNPZ writes QuantEcon's form with one sparse row for each pair, and
 // further arrays for what that form lacks. ReadNPZ reads it back as the same model.
 func WriteNPZ(w io.Writer, m *mdp.Model) error {
@@ -176,12 +186,7 @@ func WriteNPZ(w io.Writer, m *mdp.Model) error {
 	if labels := m.EndLabels(); len(labels) > 0 {
 		out.Strings("end_labels", labels)
 	}
-	if !m.States().IsNumbered() {
-		out.Strings("state_names", allNames(m.States()))
-	}
-	if !m.Actions().IsNumbered() {
-		out.Strings("action_names", allNames(m.Actions()))
-	}
+	WriteNames(out, m)
 	if discount, ok := m.Discount(); ok {
 		npz.Write(out, "beta", []float64{discount})
 	}

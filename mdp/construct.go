@@ -56,7 +56,7 @@ func FromDense(ctx context.Context, probability [][][]float64, reward [][]float6
 		return nil, fmt.Errorf("there are probabilities for %d states and rewards for %d", states, len(reward))
 	}
 	actions := len(probability[0])
-	csr := CSR{States: states, FirstEntry: []int{0}}
+	csr := CSR{States: states, FirstEntry: []int32{0}, Consume: true}
 	for state, rows := range probability {
 		if len(rows) != actions || reward != nil && len(reward[state]) != actions {
 			return nil, fmt.Errorf("state %d must have probabilities and rewards for %d actions", state, actions)
@@ -67,11 +67,11 @@ func FromDense(ctx context.Context, probability [][][]float64, reward [][]float6
 			}
 			for next, p := range row {
 				if p != 0 {
-					csr.Next, csr.Probability = append(csr.Next, next), append(csr.Probability, p)
+					csr.Next, csr.Probability = append(csr.Next, int32(next)), append(csr.Probability, p)
 				}
 			}
-			csr.State, csr.Action = append(csr.State, state), append(csr.Action, action)
-			csr.FirstEntry = append(csr.FirstEntry, len(csr.Next))
+			csr.State, csr.Action = append(csr.State, int32(state)), append(csr.Action, int32(action))
+			csr.FirstEntry = append(csr.FirstEntry, int32(len(csr.Next)))
 		}
 		if reward != nil {
 			csr.Reward = append(csr.Reward, reward[state]...)
@@ -85,9 +85,9 @@ type CSR struct {
 	// States is the number of states.
 	States int
 	// State and Action give each row's pair.
-	State, Action []int
+	State, Action []int32
 	// The entries of row i are FirstEntry[i] to FirstEntry[i+1]-1.
-	FirstEntry, Next []int
+	FirstEntry, Next []int32
 	Probability      []float64
 	// Reward has a value for each row or else EntryReward one for each entry.
 	// With neither, the model is of dynamics alone.
@@ -101,17 +101,23 @@ type CSR struct {
 	EndLabels []string
 	// Rounding is the relative error of storing a probability, if it was not a float64.
 	Rounding float64
+	// Consume lets the model change and keep the slices, which spares a copy.
+	Consume bool
 }
 
 // FromCSR builds a model from sparse rows, by the rules of FromDense.
 func FromCSR(ctx context.Context, c CSR, options Options) (*Model, error) {
-	if err := c.complete(); err != nil {
+	rising, err := c.complete()
+	if err != nil {
 		return nil, err
 	}
+	options.NoRewards = options.NoRewards || c.Reward == nil && c.EntryReward == nil
 	b := NewIndexedBuilder(c.StateNames, c.ActionNames)
 	if b.Err() != nil {
 		return nil, b.Err()
-	} else if err := c.checkRepeats(); err != nil {
+	} else if m := c.adopt(ctx, options, rising); m != nil {
+		return m, nil
+	} else if err := c.checkRepeats(rising); err != nil {
 		return nil, err
 	}
 	b.endLabels = c.EndLabels
@@ -123,7 +129,7 @@ func FromCSR(ctx context.Context, c CSR, options Options) (*Model, error) {
 		}
 		available[state] = true
 		for e := c.FirstEntry[row]; e < c.FirstEntry[row+1]; e++ {
-			t := Transition{State: state, Action: c.Action[row], Next: c.Next[e], Probability: c.Probability[e], Rounding: c.Rounding * c.Probability[e]}
+			t := Transition{State: int(state), Action: int(c.Action[row]), Next: int(c.Next[e]), Probability: c.Probability[e], Rounding: c.Rounding * c.Probability[e]}
 			if c.Reward != nil {
 				t.Reward = c.Reward[row]
 			} else if c.EntryReward != nil {
@@ -142,10 +148,9 @@ func FromCSR(ctx context.Context, c CSR, options Options) (*Model, error) {
 		}
 		if reward != 0 && !available[state] {
 			return nil, fmt.Errorf("state %q has no available action, yet its reward is %v; give it a transition, or rewards of 0 to end the episode there",
-				c.StateNames.Name(state), reward)
+				c.StateNames.Name(int(state)), reward)
 		}
 	}
-	options.NoRewards = options.NoRewards || c.Reward == nil && c.EntryReward == nil
 	return b.Build(ctx, options)
 }
 
@@ -159,36 +164,37 @@ func (c *CSR) available(row int) bool {
 	return possible && !forbidden && (c.Reward == nil || !math.IsInf(c.Reward[row], -1))
 }
 
-// complete checks the lengths and indices, and fills in the names.
-func (c *CSR) complete() error {
+// complete checks the lengths and indices, and fills in the names. It reports whether the pairs are in rising order.
+func (c *CSR) complete() (rising bool, err error) {
 	rows, entries := len(c.State), len(c.Next)
 	switch {
 	case len(c.Action) != rows || len(c.FirstEntry) != rows+1 || c.Reward != nil && len(c.Reward) != rows:
-		return fmt.Errorf("%d rows need as many actions and rewards, and one more row pointer; there are %d, %d and %d",
+		return false, fmt.Errorf("%d rows need as many actions and rewards, and one more row pointer; there are %d, %d and %d",
 			rows, len(c.Action), len(c.Reward), len(c.FirstEntry))
 	case len(c.Probability) != entries || c.EntryReward != nil && len(c.EntryReward) != entries || c.Terminated != nil && len(c.Terminated) != entries:
-		return fmt.Errorf("there are %d next states, and another number of probabilities, rewards or end flags", entries)
-	case c.FirstEntry[0] != 0 || c.FirstEntry[rows] != entries:
-		return fmt.Errorf("the row pointers must run from 0 to %d", entries)
+		return false, fmt.Errorf("there are %d next states, and another number of probabilities, rewards or end flags", entries)
+	case c.FirstEntry[0] != 0 || int(c.FirstEntry[rows]) != entries:
+		return false, fmt.Errorf("the row pointers must run from 0 to %d", entries)
 	case c.Reward != nil && c.EntryReward != nil:
-		return errors.New("there are rewards for both rows and entries; keep one")
+		return false, errors.New("there are rewards for both rows and entries; keep one")
 	case c.States < 1 || c.StateNames != nil && c.StateNames.Len() != c.States:
-		return fmt.Errorf("there are %d states; a model needs at least one, and any names must be as many", c.States)
+		return false, fmt.Errorf("there are %d states; a model needs at least one, and any names must be as many", c.States)
 	}
 	actions, limit := 0, MaxStates
 	if c.ActionNames != nil {
 		limit = c.ActionNames.Len()
 	}
-	for row, state := range c.State {
-		switch action := c.Action[row]; {
+	rising, previous := true, int64(-1)
+	for row := range c.State {
+		switch state, action := int(c.State[row]), int(c.Action[row]); {
 		case state < 0 || state >= c.States:
-			return fmt.Errorf("state %d is out of range: there are %d states", state, c.States)
+			return false, fmt.Errorf("state %d is out of range: there are %d states", state, c.States)
 		case action < 0 || action >= limit:
-			return fmt.Errorf("action %d is out of range: there can be %d actions", action, limit)
+			return false, fmt.Errorf("action %d is out of range: there can be %d actions", action, limit)
 		case c.FirstEntry[row] > c.FirstEntry[row+1]:
-			return fmt.Errorf("the row pointers fall after row %d", row)
+			return false, fmt.Errorf("the row pointers fall after row %d", row)
 		}
-		actions = max(actions, c.Action[row]+1)
+		rising, previous, actions = rising && c.key(row) > previous, c.key(row), max(actions, int(c.Action[row])+1)
 	}
 	if c.StateNames == nil {
 		c.StateNames = Numbered(c.States)
@@ -196,21 +202,18 @@ func (c *CSR) complete() error {
 	if c.ActionNames == nil {
 		c.ActionNames = Numbered(actions)
 	}
-	return nil
+	return rising, nil
 }
 
-func (c *CSR) checkRepeats() error {
-	key := func(row int) int64 { return int64(c.State[row])<<32 | int64(c.Action[row]) }
-	rising := true
-	for row := 1; row < len(c.State) && rising; row++ {
-		rising = key(row-1) < key(row)
-	}
+func (c *CSR) key(row int) int64 { return int64(c.State[row])<<32 | int64(c.Action[row]) }
+
+func (c *CSR) checkRepeats(rising bool) error {
 	seen := map[int64]bool{}
 	for row := 0; row < len(c.State) && !rising; row++ {
-		if seen[key(row)] {
-			return pairError(c.StateNames.Name(c.State[row]), c.ActionNames.Name(c.Action[row]), errors.New("the pair is listed twice"))
+		if seen[c.key(row)] {
+			return pairError(c.StateNames.Name(int(c.State[row])), c.ActionNames.Name(int(c.Action[row])), errors.New("the pair is listed twice"))
 		}
-		seen[key(row)] = true
+		seen[c.key(row)] = true
 	}
 	return nil
 }

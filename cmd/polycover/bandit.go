@@ -124,30 +124,42 @@ func (cmd *banditCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	answer, began := &banditResult{Runs: int(cmd.Runs), cmd: cmd}, time.Now()
+	all, err := gatherRuns(c, &cmd.runFlags, len(cmd.Method), func(method int) ([]*bandit.Result, float64, error) {
+		return cmd.play(c, armsOf, cmd.Method[method])
+	})
+	if all == nil {
+		return err
+	}
+	answer := &banditResult{Runs: int(cmd.Runs), cmd: cmd}
 	for arm, name := range names {
 		answer.Arms = append(answer.Arms, banditArm{name, armsOf(0).Means[arm]})
 	}
 	var curves []format.Curve
 	best := make([]float64, cmd.Runs)
-	for _, method := range cmd.Method {
-		c.progress("playing by %s", method)
-		ctx, cancel := cmd.share(c, len(cmd.Method))
-		runs, err := learn.Repeat(answer.Runs, func(run uint64) (*bandit.Result, error) {
-			arms := armsOf(run)
-			best[run] = arms.Means[arms.Best()]
-			return bandit.Play(ctx, arms, bandit.Method(method), bandit.Options{Steps: int(cmd.Steps), Epsilon: cmd.Epsilon, Bonus: cmd.Bonus, Seed: cmd.Seed, Run: run})
-		})
-		if cancel(); err != nil {
-			return err
-		}
-		curves = append(curves, answer.add(method, runs)...)
+	for run := range best {
+		arms := armsOf(uint64(run))
+		best[run] = arms.Means[arms.Best()]
 	}
-	answer.BestMean, answer.Seconds.Learn = newBand(learn.NewBand(best)), time.Since(began).Seconds()
+	for method, runs := range all.Runs {
+		curves = append(curves, answer.add(cmd.Method[method], runs)...)
+	}
+	answer.BestMean, answer.Seconds.Learn = newBand(learn.NewBand(best)), all.Seconds
 	if err := c.save(curveOutput(&cmd.Curve, curves)); err != nil {
 		return err
 	}
 	return c.print(answer)
+}
+
+func (cmd *banditCommand) play(c *console, armsOf func(run uint64) *bandit.Arms, method string) ([]*bandit.Result, float64, error) {
+	c.progress("playing by %s", method)
+	ctx, cancel := cmd.share(c, len(cmd.Method))
+	defer cancel()
+	began := time.Now()
+	runs, err := learn.Repeat(int(cmd.Runs), func(run uint64) (*bandit.Result, error) {
+		options := bandit.Options{Steps: int(cmd.Steps), Epsilon: cmd.Epsilon, Bonus: cmd.Bonus, Seed: cmd.Seed, Run: cmd.FirstRun + run}
+		return bandit.Play(ctx, armsOf(options.Run), bandit.Method(method), options)
+	})
+	return runs, time.Since(began).Seconds(), err
 }
 
 func (r *banditResult) add(name string, runs []*bandit.Result) []format.Curve {

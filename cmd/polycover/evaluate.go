@@ -59,6 +59,9 @@ func (cmd *evaluateCommand) Run(c *console) error {
 	defer cancel()
 	answer := &evaluateResult{cmd: cmd, model: m}
 	var saved []format.PairValues
+	var handed [][]float64
+	h := c.handover()
+	withPairs := cmd.Values != "" || h.wantsPairs(max(cmd.solveOptions().Horizon, 100*len(schedules)-1))
 	for k, schedule := range schedules {
 		c.progress("evaluating policy %d of %d", k+1, len(schedules))
 		options := cmd.optionsFor(c, schedule)
@@ -78,7 +81,10 @@ func (cmd *evaluateCommand) Run(c *console) error {
 		if cmd.Report != "" {
 			answer.schedules, answer.values = append(answer.schedules, schedule), append(answer.values, r.Values)
 		}
-		if cmd.Values != "" {
+		if h != nil {
+			handed = append(handed, r.Values)
+		}
+		if withPairs {
 			values, err := pairValues(c, m, schedule, r, options.Horizon)
 			if err != nil {
 				return err
@@ -87,6 +93,10 @@ func (cmd *evaluateCommand) Run(c *console) error {
 		}
 	}
 	answer.Stopped, answer.Seconds = string(stopped), solveSeconds{read.Sub(began).Seconds(), time.Since(read).Seconds()}
+	if h != nil {
+		h.addRows("values", handed)
+		h.addPairValues(saved)
+	}
 	if err := c.save(output{&cmd.Values, func(w io.Writer) error { return format.WritePairValues(w, m, saved) }}); err != nil {
 		return err
 	}

@@ -46,7 +46,11 @@ func (f *modelFlags) loadModel(c *console, source string) (*mdp.Model, error) {
 		return nil, err
 	}
 	c.note(m.Notes()...)
-	return m.WithMinimize(m.Minimize() || f.Minimize), nil
+	m = m.WithMinimize(m.Minimize() || f.Minimize)
+	if h := c.handover(); h != nil {
+		h.addModel(c, m)
+	}
+	return m, nil
 }
 
 // withStart takes --start as a state if it names one, so ./NAME always means a file.

@@ -41,6 +41,7 @@ type runFlags struct {
 	Time  time.Duration `placeholder:"60s" help:"Stop after this long, shared equally among the methods."`
 	Curve string        `placeholder:"FILE" help:"Save the mean learning curves, with their bands."`
 	reportFlag
+	partFlags
 }
 
 func (f *runFlags) check(epsilon *float64) error {
@@ -125,37 +126,59 @@ func (cmd *learnCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
+	all, err := gatherRuns(c, &cmd.runFlags, len(cmd.methods), func(method int) ([]lessonRecord, float64, error) {
+		return cmd.attend(c, course, cmd.methods[method])
+	})
+	if all == nil {
+		return err
+	}
 	answer := &learnResult{cmd: cmd, course: course}
+	answer.Seconds.Learn = all.Seconds
 	var first *lesson
 	var curves []format.Curve
-	for _, method := range cmd.methods {
-		c.progress("learning by %s", method.name)
-		ctx, cancel := cmd.share(c, len(cmd.methods))
-		began := time.Now()
-		lessons, err := learn.Repeat(int(cmd.Runs), func(run uint64) (*lesson, error) { return course.learn(ctx, method, cmd.settings(run)) })
-		answer.Seconds.Learn += time.Since(began).Seconds()
-		cancel()
-		if errors.Is(err, learn.ErrDiverged) {
-			return fmt.Errorf("%s: %w\nGive a smaller --step-size", method.name, err)
-		} else if err != nil {
-			return err
-		}
-		// Scoring finishes even after Ctrl-C, so that the result is kept.
-		if _, err := learn.Repeat(len(lessons), func(run uint64) (*lesson, error) {
-			return nil, course.score(context.WithoutCancel(c.ctx), lessons[run])
-		}); err != nil {
-			return err
+	for method, records := range all.Runs {
+		lessons := make([]*lesson, len(records))
+		for run := range records {
+			if lessons[run], err = records[run].lesson(course.model); err != nil {
+				return err
+			}
 		}
 		if first == nil {
 			first = lessons[0]
 		}
-		curves = append(curves, answer.add(c, method.name, lessons))
+		curves = append(curves, answer.add(c, cmd.methods[method].name, lessons))
 	}
 	answer.lead(first)
+	if h := c.handover(); h != nil && course.model != nil {
+		h.addLesson(first, cmd)
+	}
 	if err := c.save(output{&cmd.Output, func(w io.Writer) error { return course.write(w, first) }}, curveOutput(&cmd.Curve, curves)); err != nil {
 		return err
 	}
 	return c.print(answer)
+}
+
+// attend makes and scores the runs of one method, and times the learning.
+func (cmd *learnCommand) attend(c *console, course *course, method learnMethod) ([]lessonRecord, float64, error) {
+	c.progress("learning by %s", method.name)
+	ctx, cancel := cmd.share(c, len(cmd.methods))
+	defer cancel()
+	began := time.Now()
+	lessons, err := learn.Repeat(int(cmd.Runs), func(run uint64) (*lesson, error) {
+		return course.learn(ctx, method, cmd.settings(cmd.FirstRun+run))
+	})
+	seconds := time.Since(began).Seconds()
+	if errors.Is(err, learn.ErrDiverged) {
+		return nil, 0, fmt.Errorf("%s: %w\nGive a smaller --step-size", method.name, err)
+	} else if err != nil {
+		return nil, 0, err
+	}
+	// Scoring finishes even after Ctrl-C, so that the result is kept.
+	records, err := learn.Repeat(len(lessons), func(run uint64) (lessonRecord, error) {
+		err := course.score(context.WithoutCancel(c.ctx), lessons[run])
+		return lessons[run].record(cmd.FirstRun + run), err
+	})
+	return records, seconds, err
 }
 
 func curveOutput(path *string, curves []format.Curve) output {

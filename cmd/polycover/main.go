@@ -28,10 +28,11 @@ type commandLine struct {
 	improveCommands
 	learnCommands
 
-	JSON    bool             `help:"Print one JSON object instead of a summary."`
-	Quiet   bool             `short:"q" help:"Print no notes or progress."`
-	Threads int              `placeholder:"N" help:"Use at most N threads (default: all cores)."`
-	Version kong.VersionFlag `help:"Print the version."`
+	JSON     bool             `help:"Print one JSON object instead of a summary."`
+	Quiet    bool             `short:"q" help:"Print no notes or progress."`
+	Threads  int              `placeholder:"N" help:"Use at most N threads (default: all cores)."`
+	Handover handover         `embed:"" prefix:"hand-"`
+	Version  kong.VersionFlag `help:"Print the version."`
 }
 
 // An exitStatus is an answer that is not a plain success. The command has already printed it.
@@ -90,7 +91,7 @@ func run(ctx context.Context, arguments []string, stdout, stderr io.Writer) exit
 		runtime.GOMAXPROCS(min(line.Threads, runtime.NumCPU()))
 	}
 	c.json, c.quiet = line.JSON, line.Quiet
-	return finish(command.Run(), stderr)
+	return finish(line.Handover.around(c, func() error { return command.Run() }), stderr)
 }
 
 // finish prints a command's error, if any, and returns the exit status.

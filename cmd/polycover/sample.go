@@ -86,10 +86,17 @@ func (cmd *sampleCommand) stream(c *console, m *mdp.Model, policies []*mdp.Polic
 	}
 	defer d.discard()
 	var sampleErr error
+	var columns logColumns
+	h := c.handover()
 	err = d.fill(func(w io.Writer) error {
 		log, rows := format.NewLogWriter(w), 0
 		done, sampleErr = offpolicy.Sample(c.ctx, m, policies, options, func(row *mdp.LogRow) error {
-			log.Write(row)
+			if h != nil {
+				columns.add(row)
+			}
+			if cmd.Output != os.DevNull {
+				log.Write(row)
+			}
 			if rows++; rows%(1<<18) != 0 {
 				return nil
 			}
@@ -109,6 +116,9 @@ func (cmd *sampleCommand) stream(c *console, m *mdp.Model, policies []*mdp.Polic
 		}
 	case sampleErr != nil:
 		return done, sampleErr
+	}
+	if h != nil {
+		h.addLog(&columns)
 	}
 	if err := d.commit(); err != nil {
 		return done, cannotWrite(cmd.Output, err)

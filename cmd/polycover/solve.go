@@ -179,12 +179,9 @@ func openUnlessConverged(err error, stopped solve.Stop) error {
 }
 
 func (cmd *solveCommand) saveResult(c *console, m *mdp.Model, r *solve.Result) error {
-	return c.save(output{&cmd.Output, func(w io.Writer) error {
-		if cmd.Horizon != nil {
-			return format.WriteChoices(w, m, r.StepPairs, r.StepValues, true)
-		}
-		return format.WriteChoices(w, m, [][]int32{r.Pairs}, [][]float64{r.Values}, false)
-	}}, output{&cmd.Values, func(w io.Writer) error {
+	h := c.handover()
+	var saved []format.PairValues
+	if cmd.Values != "" || h.wantsPairs(len(r.StepPairs)) {
 		schedule, err := r.Schedule()
 		if err != nil {
 			return err
@@ -193,8 +190,23 @@ func (cmd *solveCommand) saveResult(c *console, m *mdp.Model, r *solve.Result) e
 		if err != nil {
 			return err
 		}
-		return format.WritePairValues(w, m, []format.PairValues{values})
-	}})
+		saved = append(saved, values)
+	}
+	if h != nil {
+		if cmd.Horizon == nil {
+			h.addChoices(r.Pairs)
+		} else {
+			h.addChoices(r.StepPairs...)
+		}
+		h.addRows("values", [][]float64{r.Values})
+		h.addPairValues(saved)
+	}
+	return c.save(output{&cmd.Output, func(w io.Writer) error {
+		if cmd.Horizon != nil {
+			return format.WriteChoices(w, m, r.StepPairs, r.StepValues, true)
+		}
+		return format.WriteChoices(w, m, [][]int32{r.Pairs}, [][]float64{r.Values}, false)
+	}}, output{&cmd.Values, func(w io.Writer) error { return format.WritePairValues(w, m, saved) }})
 }
 
 func (r *solveResult) summarise(p *page) {

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"regexp"
 	"strconv"
@@ -32,8 +33,9 @@ const (
 // An Archive is an open .npz file.
 type Archive struct {
 	// Names lists the arrays in the file's order.
-	Names []string
-	files map[string]*zip.File
+	Names  []string
+	files  map[string]*zip.File
+	source io.ReaderAt
 }
 
 // Open reads an archive's list of arrays.
@@ -42,7 +44,7 @@ func Open(file io.ReaderAt, size int64) (*Archive, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not a whole .npz archive, as numpy.savez writes: %w", err)
 	}
-	a := &Archive{files: map[string]*zip.File{}}
+	a := &Archive{files: map[string]*zip.File{}, source: file}
 	for _, f := range packed.File {
 		name, isArray := strings.CutSuffix(f.Name, ".npy")
 		switch {
@@ -66,6 +68,8 @@ type Array struct {
 	Len int
 
 	file               *zip.File
+	source             io.ReaderAt
+	headerSum          uint32
 	offset             int64
 	kind               byte // b, i, u, f, or U or S for text
 	width              int  // in bytes
@@ -79,7 +83,7 @@ func (a *Array) String() string {
 
 // Array reads the header of one of Names.
 func (a *Archive) Array(name string) (*Array, error) {
-	array := &Array{Name: name, file: a.files[name], Len: 1}
+	array := &Array{Name: name, file: a.files[name], source: a.source, Len: 1}
 	header, err := array.readHeader()
 	if err == nil {
 		err = array.parseHeader(header)
@@ -104,7 +108,7 @@ func (a *Array) readHeader() (string, error) {
 		return "", err
 	}
 	defer content.Close() //nolint:errcheck // It was only read.
-	start, err := io.ReadAll(io.LimitReader(content, maxHeader))
+	start, err := io.ReadAll(io.LimitReader(content, 12))
 	if err != nil {
 		return "", err
 	} else if len(start) < 12 || !bytes.HasPrefix(start, []byte(magic)) {
@@ -114,10 +118,15 @@ func (a *Array) readHeader() (string, error) {
 	if start[6] > 1 {
 		first, length = 12, int64(binary.LittleEndian.Uint32(start[8:]))
 	}
-	if a.offset = first + length; a.offset > int64(len(start)) {
+	if a.offset = first + length; a.offset < 12 || a.offset > maxHeader {
 		return "", errHeader
 	}
-	return string(start[first:a.offset]), nil
+	start = append(start, make([]byte, a.offset-12)...)
+	if _, err := io.ReadFull(content, start[12:]); err != nil {
+		return "", errHeader
+	}
+	a.headerSum = crc32.ChecksumIEEE(start)
+	return string(start[first:]), nil
 }
 
 func (a *Array) parseHeader(header string) error {
@@ -159,7 +168,7 @@ func (a *Array) blocks(ctx context.Context, visit func([]byte) error) error {
 	}
 	defer content.Close() //nolint:errcheck // It was only read.
 	_, err = io.CopyN(io.Discard, content, a.offset)
-	block := make([]byte, max(1, 1<<15/a.width)*a.width)
+	block := make([]byte, max(1, min(a.Len, 1<<15/a.width))*a.width)
 	for left := a.Len * a.width; left > 0 && err == nil; left -= len(block) {
 		block = block[:min(left, len(block))]
 		if _, err = io.ReadFull(content, block); err == nil {
@@ -172,7 +181,9 @@ func (a *Array) blocks(ctx context.Context, visit func([]byte) error) error {
 		_, err = io.Copy(io.Discard, content)
 	}
 	if err != nil {
-		return fmt.Errorf("array %q is damaged: %w", a.Name, err)
+		return a.damaged(err)
 	}
 	return nil
 }
+
+func (a *Array) damaged(err error) error { return fmt.Errorf("array %q is damaged: %w", a.Name, err) }

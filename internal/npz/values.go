@@ -45,6 +45,9 @@ func halfFloat(b []byte) float64 {
 // IsText reports whether the array holds strings.
 func (a *Array) IsText() bool { return a.kind == 'U' || a.kind == 'S' }
 
+// IsInteger reports whether the array's type is one of whole numbers.
+func (a *Array) IsInteger() bool { return a.kind == 'i' || a.kind == 'u' }
+
 // Rounding returns the relative error of storing a float64 in the array.
 func (a *Array) Rounding() float64 {
 	if a.kind != 'f' {
@@ -88,27 +91,6 @@ func (a *Array) inCOrder(stored int) (index int) {
 		index, stored = index*size+stored%size, stored/size
 	}
 	return index
-}
-
-// Floats returns the elements in C order.
-func (a *Array) Floats(ctx context.Context) ([]float64, error) {
-	values := make([]float64, a.Len)
-	return values, a.NonZeros(ctx, func(index int, value float64) error {
-		values[index] = value
-		return nil
-	})
-}
-
-// Ints returns the elements in C order. They must be whole numbers.
-func (a *Array) Ints(ctx context.Context) ([]int, error) {
-	values := make([]int, a.Len)
-	return values, a.NonZeros(ctx, func(index int, value float64) error {
-		if value != math.Trunc(value) || math.Abs(value) >= 1<<53 {
-			return fmt.Errorf("array %q holds %v, which is not an index", a.Name, value)
-		}
-		values[index] = int(value)
-		return nil
-	})
 }
 
 // Strings returns the elements of a list as text. A float32 is written in the

@@ -12,15 +12,23 @@ import (
 	"github.com/klauspost/compress/zip"
 )
 
-// A Writer writes a compressed archive. The first failure is kept for Close.
+// A Writer writes an archive. The first failure is kept for Close.
 type Writer struct {
-	zip  *zip.Writer
-	file io.Writer
-	err  error
+	zip    *zip.Writer
+	file   io.Writer
+	err    error
+	method uint16
+	names  []string
 }
 
 // NewWriter returns a Writer. Finish with Close.
-func NewWriter(w io.Writer) *Writer { return &Writer{zip: zip.NewWriter(w)} }
+func NewWriter(w io.Writer) *Writer { return &Writer{zip: zip.NewWriter(w), method: zip.Deflate} }
+
+// NewPlainWriter is NewWriter with no compression.
+func NewPlainWriter(w io.Writer) *Writer { return &Writer{zip: zip.NewWriter(w), method: zip.Store} }
+
+// Has reports whether an array has been written.
+func (w *Writer) Has(name string) bool { return slices.Contains(w.names, name) }
 
 // Write adds an array in C order. With no shape it is a scalar.
 func Write[T float64 | int32 | bool](w *Writer, name string, values []T, shape ...int) {
@@ -32,8 +40,10 @@ func Write[T float64 | int32 | bool](w *Writer, name string, values []T, shape .
 		descr = "|b1"
 	}
 	w.begin(name, descr, shape)
-	for block := range slices.Chunk(values, 1<<13) {
-		w.put(block)
+	if !hostIsLittle {
+		w.put(values)
+	} else if w.err == nil {
+		_, w.err = w.file.Write(Bytes(values))
 	}
 }
 
@@ -55,9 +65,9 @@ func (w *Writer) Strings(name string, texts []string) {
 }
 
 func (w *Writer) begin(name, descr string, shape []int) {
-	if w.err == nil {
+	if w.names = append(w.names, name); w.err == nil {
 		firstDay := time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC) // so that the same arrays give the same bytes
-		w.file, w.err = w.zip.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Deflate, Modified: firstDay})
+		w.file, w.err = w.zip.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: w.method, Modified: firstDay})
 	}
 	var sizes strings.Builder
 	for _, size := range shape {
