@@ -131,11 +131,11 @@ func awkwardModel(t testing.TB, random *rand.Rand) *mdp.Model {
 		}
 		for range 1 + random.IntN(3) {
 			next := random.IntN(states + 2)
-			c.Next, c.Terminated = append(c.Next, next), append(c.Terminated, next >= states || random.IntN(5) == 0)
+			c.Next, c.Terminated = append(c.Next, int32(next)), append(c.Terminated, next >= states || random.IntN(5) == 0)
 			c.Probability = append(c.Probability, []float64{1, 1.234, random.Float64()}[random.IntN(3)])
 			c.EntryReward = append(c.EntryReward, []float64{0, 1.234, random.NormFloat64() * 1e-9}[random.IntN(3)])
 		}
-		c.State, c.Action, c.FirstEntry = append(c.State, pair/4), append(c.Action, pair%4), append(c.FirstEntry, len(c.Next))
+		c.State, c.Action, c.FirstEntry = append(c.State, int32(pair/4)), append(c.Action, int32(pair%4)), append(c.FirstEntry, int32(len(c.Next)))
 	}
 	start[0]++
 	if random.IntN(5) == 0 {

@@ -1,6 +1,6 @@
 // Command solve times the solver beside QuantEcon and mdpsolver on the same models.
 //
-//	go run ./bench/solve -python PYTHON [-workloads grid300,queue] [-discounts 0.95]
+//	go run ./bench/solve -python PYTHON [-workloads grid300,queue] [-discounts 0.95] [-client]
 package main
 
 import (
@@ -31,6 +31,7 @@ var (
 	patience  = flag.Float64("patience", 3, "cut a peer off after this many seconds, or at -cap times our own time if that is longer")
 	capRatio  = flag.Float64("cap", 4, "see -patience")
 	methods   = flag.String("methods", "", "a regular expression for the peers' methods to try, such as 'quantecon (pi|vi)' (default: all)")
+	client    = flag.Bool("client", false, "time whole polycover.solve calls from Python, beside QuantEcon alone")
 	profile   = flag.String("profile", "", "write a CPU profile to this file")
 	verbose   = flag.Bool("v", false, "show every attempt of the peers")
 )
@@ -96,7 +97,11 @@ func run(ctx context.Context) error {
 					mark = ">"
 				}
 				ratios[w.group] = append(ratios[w.group], best.Seconds/c.Seconds)
-				fmt.Printf("  %-20v %-20v %s%.1f", c.peers[0], c.peers[1], mark, best.Seconds/c.Seconds)
+				second := "-"
+				if !*client {
+					second = c.peers[1].String()
+				}
+				fmt.Printf("  %-20v %-20v %s%.1f", c.peers[0], second, mark, best.Seconds/c.Seconds)
 			}
 			fmt.Println()
 		}

@@ -49,7 +49,7 @@ func timePeers(ctx context.Context, folder string, m *mdp.Model, cells []*cell) 
 			return err
 		}
 	}
-	request, err := json.Marshal(map[string]any{"folder": folder, "cells": cells, "tolerance": tolerance, "verbose": *verbose, "methods": *methods})
+	request, err := json.Marshal(map[string]any{"folder": folder, "cells": cells, "tolerance": tolerance, "verbose": *verbose, "methods": *methods, "client": *client})
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,9 @@ func timePeers(ctx context.Context, folder string, m *mdp.Model, cells []*cell) 
 		return err
 	}
 	for i, c := range cells {
-		c.peers = attempts[i]
+		if c.peers = attempts[i]; *client {
+			c.peers, c.Seconds = c.peers[:1], c.peers[1].Seconds
+		}
 	}
 	return nil
 }

@@ -13,12 +13,11 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import mdpsolver
 import numpy as np
 import quantecon
 import scipy.sparse
@@ -43,7 +42,10 @@ class Model:
             self.next = extended(self.next, end)
             self.probability = extended(self.probability, 1)
             self.reward = extended(self.reward, 0)
-        self.lists = {
+
+    @cached_property
+    def lists(self) -> dict[str, list[Any]]:
+        return {
             "rewards": split(self.reward.tolist(), self.first_pair),
             "tranMatProbs": self.nested(self.probability),
             "tranMatColumns": self.nested(self.next),
@@ -52,7 +54,7 @@ class Model:
     def nested(self, entries: Any) -> list[Any]:
         return split(split(entries.tolist(), self.first_entry), self.first_pair)
 
-    def quantecon_methods(self, discount: float) -> dict[str, Method]:
+    def discrete_dp(self, discount: float) -> Any:
         counts = np.diff(self.first_pair)
         states = np.repeat(np.arange(len(counts)), counts)
         actions = np.arange(len(states)) - self.first_pair[states]
@@ -60,7 +62,24 @@ class Model:
             (self.probability, self.next, self.first_entry),
             shape=(len(states), len(counts)),
         )
-        problem = quantecon.markov.DiscreteDP(self.reward, matrix, discount, states, actions)
+        return quantecon.markov.DiscreteDP(self.reward, matrix, discount, states, actions)
+
+    def client_seconds(self, discount: float, tolerance: float, values: Any) -> float:
+        """Time whole calls from Python on QuantEcon's own object, until the values and policy are arrays."""
+        import polycover
+
+        problem, times = self.discrete_dp(discount), []
+        for _ in range(3):
+            began = time.perf_counter()
+            result = polycover.solve(problem, tolerance=tolerance)
+            found, policy = result.values, result.policy
+            times.append(time.perf_counter() - began)
+            if len(policy) != problem.num_states or not np.abs(found[: len(values)] - values).max() <= 2 * tolerance:
+                raise RuntimeError("the client's answer is wrong")
+        return min(times)
+
+    def quantecon_methods(self, discount: float) -> dict[str, Method]:
+        problem = self.discrete_dp(discount)
         problem.solve("mpi", max_iter=1, k=1)  # Compiles its kernels.
         problem.controlled_mc = lambda _: None  # This by-product is not asked for.
 
@@ -78,6 +97,8 @@ class Model:
         return methods | {name: partial(run, name, 0) for name in ("pi", "vi")}
 
     def mdpsolver_methods(self, discount: float) -> dict[str, Method]:
+        import mdpsolver
+
         problem = mdpsolver.model()
         problem.mdp(discount=discount, **self.lists)
 
@@ -163,7 +184,7 @@ def main() -> None:
     for index, cell in enumerate(request["cells"]):
         values = np.fromfile(folder / f"values{index}")
         best, reply = cell["Limit"], []
-        for peer in (model.quantecon_methods, model.mdpsolver_methods):
+        for peer in [model.quantecon_methods] + [model.mdpsolver_methods] * (not request["client"]):
             own = {"Method": "", "Seconds": best}
             for name, method in peer(cell["Discount"]).items():
                 label = f"{peer.__name__.removesuffix('_methods')} {name}"
@@ -176,6 +197,9 @@ def main() -> None:
                 if seconds < own["Seconds"]:
                     best, own = seconds, {"Method": name, "Seconds": seconds}
             reply.append(own)
+        if request["client"]:
+            seconds = model.client_seconds(cell["Discount"], request["tolerance"], values)
+            reply.append({"Method": "client", "Seconds": seconds})
         replies.append(reply)
     json.dump(replies, sys.stdout)
 

@@ -78,7 +78,7 @@ func (cmd *evaluateCommand) Run(c *console) error {
 		if r.Stopped != solve.Converged {
 			stopped = r.Stopped
 		}
-		if cmd.Report != "" {
+		if c.report != "" {
 			answer.schedules, answer.values = append(answer.schedules, schedule), append(answer.values, r.Values)
 		}
 		if h != nil {

@@ -3,11 +3,17 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/polycover/polycover/format"
 	"github.com/polycover/polycover/internal/npz"
@@ -52,6 +58,9 @@ func (h *handover) around(c *console, command func() error) error {
 	for _, path := range []string{h.Policies, h.Witness} {
 		h.before[path], _ = os.Stat(path) // It is nil if there is no such file.
 	}
+	if c.line != nil {
+		h.hideFromReport(c.line)
+	}
 	if err := h.spellTables(ctx); err != nil {
 		return err
 	}
@@ -65,6 +74,31 @@ func (h *handover) around(c *console, command func() error) error {
 		}
 		return answer
 	})
+}
+
+// hideFromReport keeps the hand-over's own flags and files out of what a report quotes.
+func (h *handover) hideFromReport(line *kong.Context) {
+	folder := h.Folder + string(filepath.Separator)
+	own := regexp.MustCompile(`^--(hand-|json$|quiet$|merge=|(output|proof|witness|report)=` + regexp.QuoteMeta(folder) + `)`)
+	var quoted []string
+	for _, argument := range line.Args {
+		if !own.MatchString(argument) {
+			quoted = append(quoted, strings.Replace(argument, folder, "", 1))
+		}
+	}
+	line.Args = quoted
+	values := slices.Clone(line.Selected().Positional)
+	for _, flag := range line.Selected().Flags {
+		values = append(values, flag.Value)
+	}
+	for _, value := range values {
+		text := fmt.Sprint(value.Target)
+		if value.Flag != nil && own.MatchString("--"+value.Name+"="+text) {
+			value.Target = reflect.ValueOf("")
+		} else if strings.Contains(text, folder) {
+			value.Target = reflect.ValueOf(strings.Replace(strings.Trim(text, "[]"), folder, "", 1))
+		}
+	}
 }
 
 // createFile is for files that only the client reads, and that need not survive a crash.

@@ -77,7 +77,7 @@ def _values(name: str, value: Any) -> list[Argument]:
         return [f"{min(seconds, 9e9):.9f}s"]
     if isinstance(value, Mapping):
         return [_listed(name, f"{key}={item}") for key, item in value.items()]
-    if isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1):
+    if isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", None) != 0:
         if name not in ("terminal", "method", "reward_range"):
             raise UsageError(f"{name} takes one value; polycover.sweep makes a call for each of several")
         return [_listed(name, item) for item in value]

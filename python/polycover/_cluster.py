@@ -135,8 +135,7 @@ def best_start(executor: Executor | None, seed: int, starts: int, call: Call) ->
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-        if flag != "report":
-            best.fields["policies_file" if flag == "output" else f"{flag}_file"] = path
+        best.fields["policies_file" if flag == "output" else f"{flag}_file"] = path
     return best, seed
 
 
@@ -191,6 +190,6 @@ def sweep(
     for (result, flags), given in zip(outcomes, calls, strict=True):
         if flags is not None:
             own = encoded(given)
-            positional = {name: own[name] for name in ("model", "policies") if name in own}
+            positional: dict[str, Any] = {name: own[name] for name in ("model", "policies") if name in own}
             vars(result)["_again"] = Call("evaluate" if "policies" in own else "solve", positional, flags)
     return [result for result, _ in outcomes]

@@ -71,4 +71,6 @@ def failure(status: int, stderr: str, folder: str) -> Error:
     message = stderr.strip().removeprefix("polycover: ").split("\nRun polycover --help")[0]
     if status not in (1, 2, 4) or "\ngoroutine " in message:
         return Error(f"the command ended with status {status}, perhaps for want of memory\n{message}".strip())
-    return {1: InputError, 2: UsageError, 4: OutOfTimeError}[status](reworded(message, folder))
+    path = re.match(r"-\S*: " if status == 1 else "", message)  # A file's name may look like a flag.
+    prefix = path[0] if path else ""
+    return {1: InputError, 2: UsageError, 4: OutOfTimeError}[status](prefix + reworded(message[len(prefix) :], folder))

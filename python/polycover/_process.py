@@ -116,11 +116,9 @@ def _collect(call: Call, folder: str, status: int, stdout: bytes) -> Reply:
     with np.load(os.path.join(folder, "result.npz")) as archive:
         reply.arrays = dict(archive)
     for flag, values in call.flags.items():
-        path = fields.get("proof_file") if flag == "proof" else None
+        path = fields.get(f"{flag}_file") if flag in ("proof", "report") else None
         if values and isinstance(values[0], Scratch) and values[0].wanted:
             path = os.path.join(folder, values[0].file_name)
-        elif flag == "report" and isinstance(values[0], str):
-            path = values[0] if fields.get("stopped") != "interrupted" else None
         if path and os.path.isfile(path):
             with open(path, "rb") as file:
                 reply.files[flag] = file.read()

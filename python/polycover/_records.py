@@ -77,7 +77,8 @@ class Record:
     _fields: tuple[str, ...]
 
     def _fill(self, fields: dict[str, Any], name: str, loss: float) -> None:
-        declared = _field_types(type(self))
+        kind: type = type(self)
+        declared = _field_types(kind)
         own = vars(self)
         own.update({key: None for key, (_, optional) in declared.items() if optional and key[0] != "_"})
         for key, value in fields.items():
@@ -177,6 +178,7 @@ class Result(Record):
 
     notes: list[str]
     stopped: str
+    report_file: str | None
     exit_status: int
     _reply: Reply
 

@@ -76,13 +76,17 @@ def columns_of(table: Any, what: str) -> list[tuple[Any, Any]]:
     raise InputError(f"{what} must be a path or a table with named columns, not {type(table).__name__}")
 
 
+def _is_missing(cell: Any) -> bool:
+    return cell is None or isinstance(cell, float | np.floating) and bool(np.isnan(cell))
+
+
 def _coded(column: Any) -> tuple[Array, list[Any]]:
     """Number the distinct cells of a column, with -1 for a missing one."""
     if hasattr(column, "factorize"):
         codes, distinct = column.factorize()
         return codes, list(distinct)
     seen: dict[Any, int] = {}
-    codes = [-1 if cell is None or cell != cell else seen.setdefault(cell, len(seen)) for cell in column]
+    codes = [-1 if _is_missing(cell) else seen.setdefault(cell, len(seen)) for cell in column]
     return np.array(codes, np.int32), list(seen)
 
 

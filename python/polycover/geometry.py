@@ -113,6 +113,7 @@ def check(
     time: Duration | None = None,
     normalize: bool = False,
     encoding: str | None = None,
+    report: Path | None = None,
     threads: int | None = None,
 ) -> Coverage:
     """Measure how well some distributions cover the simplex or a polytope.
@@ -126,6 +127,7 @@ def check(
         time: Stop after this many seconds, with the best result so far (default: 60).
         normalize: Rescale distributions that do not sum to 1.
         encoding: The encoding of text files (default: UTF-8).
+        report: Save a page of pictures that works offline.
         threads: Use at most this many threads (default: all cores).
     """
     return answer(Coverage, prepare("geometry check", ["centres"], locals()))
@@ -178,6 +180,7 @@ def count(
     sigma: float,
     *,
     output: Path | None = None,
+    report: Path | None = None,
     threads: int | None = None,
 ) -> Count:
     """Bound how many centres cover the simplex.
@@ -186,6 +189,7 @@ def count(
         pairs: The simplex's number of coordinates.
         sigma: The radius asked for.
         output: Also save the centres of the best construction here.
+        report: Save a page of pictures that works offline.
         threads: Use at most this many threads (default: all cores).
     """
     return answer(Count, prepare("geometry count", [], locals()))
