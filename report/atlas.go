@@ -46,7 +46,7 @@ func (a *Atlas) Values(title, label string, panels ...Panel) Section {
 	}
 	// With nothing else to go by, the states that matter most are those where episodes start.
 	states, live := a.heaviest(m.Start())
-	table := a.table(states, panels, Number)
+	table := a.table(states, panels, false)
 	table.Caption = fmt.Sprintf("Each cell gives the %s from that state, with any action below it. Darker is higher.", label)
 	if live > len(states) {
 		table.Caption += fmt.Sprintf(" These are %d of %d states: the likeliest starts, and then the first in the model.", len(states), live)
@@ -95,7 +95,7 @@ func (a *Atlas) Time(ctx context.Context, title string, panels ...Panel) Section
 	for i, panel := range panels {
 		found, err := solve.Occupancy(ctx, a.Model, panel.Policy, solve.Options{Tolerance: 1e-8})
 		if ctx.Err() != nil {
-			return Section{Title: title, Text: "This is left out, since it took too long to work out."}
+			return Section{Title: title, Text: "This is left out, since it was not worked out in time."}
 		} else if err != nil {
 			return Section{Title: title, Text: fmt.Sprintf("This is left out: %v.", err)}
 		}
@@ -106,7 +106,7 @@ func (a *Atlas) Time(ctx context.Context, title string, panels ...Panel) Section
 			}
 		}
 		if panels[i].Values = found.States; over > 1e-6 && a.Model.Ends() {
-			panels[i].Caption, ends = sentences(panel.Caption, Percent(over)+" falls after the episode's end."), true
+			panels[i].Caption, ends = sentences(panel.Caption, "After the episode's end: "+Percent(over)), true
 		} else {
 			over = 0
 		}
@@ -117,7 +117,7 @@ func (a *Atlas) Time(ctx context.Context, title string, panels ...Panel) Section
 		return section
 	}
 	states, live := a.heaviest(busiest)
-	table := a.table(states, panels, Percent)
+	table := a.table(states, panels, true)
 	table.Caption = "Each cell gives the share of the time, and the likeliest action there. Darker is more."
 	if live > len(states) {
 		rest := Cells("(other states)")
@@ -158,7 +158,7 @@ func (a *Atlas) heaviest(weights []float64) (states []int, live int) {
 	return states, live
 }
 
-func (a *Atlas) table(states []int, panels []Panel, write func(float64) string) Table {
+func (a *Atlas) table(states []int, panels []Panel, shares bool) Table {
 	table, scale := Table{Header: []string{"state"}}, newSpan(Axis{})
 	for _, panel := range panels {
 		table.Header = append(table.Header, panel.Title)
@@ -170,11 +170,11 @@ func (a *Atlas) table(states []int, panels []Panel, write func(float64) string) 
 	for _, state := range states {
 		row := Cells(a.Model.States().Name(state))
 		for _, panel := range panels {
-			cell := Cell{Text: write(panel.Values[state])}
+			cell := Cell{Text: written(panel.Values[state], shares)}
 			if !math.IsInf(panel.Values[state], 0) {
 				cell.Shade = 0.8 * scale.share(panel.Values[state])
 			}
-			if panel.Policy != nil {
+			if panel.Policy != nil && (!shares || panel.Values[state] > 0) {
 				cell.Detail = choices(a.Model, panel.Policy, state, 1)
 			}
 			row = append(row, cell)

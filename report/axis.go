@@ -69,11 +69,15 @@ func (s *span) widen(margin float64) {
 
 // share places x from 0 to 1. What lies beyond goes to the nearer end.
 func (s *span) share(x float64) float64 {
-	x = min(max(x, s.low), s.high)
-	if s.Log {
-		return (math.Log(x) - math.Log(s.low)) / (math.Log(s.high) - math.Log(s.low))
+	return (s.at(min(max(x, s.low), s.high)) - s.at(s.low)) / (s.at(s.high) - s.at(s.low))
+}
+
+// at is where x lies on a linear axis. The plotting library's own log scale misplaces long labels.
+func (a Axis) at(x float64) float64 {
+	if a.Log {
+		return math.Log(x)
 	}
-	return (x - s.low) / (s.high - s.low)
+	return x
 }
 
 // ticks returns up to about six round numbers. The plotting library's own are
@@ -128,7 +132,7 @@ func shade(share float64) (fill, ink string) {
 	mix := func(i int) uint8 {
 		return uint8(stops[below][i] + (at-float64(below))*(stops[below+1][i]-stops[below][i]))
 	}
-	if ink = "#111"; share > 0.66 {
+	if ink = "#111"; share > 0.62 {
 		ink = "#fff"
 	}
 	return hex(color.NRGBA{R: mix(0), G: mix(1), B: mix(2)}), ink

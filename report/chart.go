@@ -92,7 +92,7 @@ func svgOf(p *plot.Plot, width, height vg.Length) (string, error) {
 func (c Chart) plot() (p *plot.Plot, keys []key, remarks string, err error) {
 	p = plot.New()
 	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{238}, color.Gray{228}
+	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{225}, color.Gray{215}
 	p.Add(grid)
 	x, y := newSpan(c.X), newSpan(c.Y)
 	var lines []plot.Plotter
@@ -134,7 +134,7 @@ func (c Chart) plot() (p *plot.Plot, keys []key, remarks string, err error) {
 	for i, level := range c.Levels {
 		if y.shows(level.Value) {
 			style := draw.LineStyle{Color: levelColour, Width: 1.2, Dashes: levelDashes[i%len(levelDashes)]}
-			line := &plotter.Line{XYs: plotter.XYs{{X: x.low, Y: level.Value}, {X: x.high, Y: level.Value}}, LineStyle: style}
+			line := &plotter.Line{XYs: plotter.XYs{place(x, y, x.low, level.Value), place(x, y, x.high, level.Value)}, LineStyle: style}
 			lines, keys = append(lines, line), append(keys, key{level.Name, hex(levelColour), dashText(style.Dashes), false, line})
 		}
 	}
@@ -145,6 +145,10 @@ func (c Chart) plot() (p *plot.Plot, keys []key, remarks string, err error) {
 	return p, keys, sentences(thinned, gaps), nil
 }
 
+func place(across, up *span, x, y float64) plotter.XY {
+	return plotter.XY{X: across.at(x), Y: up.at(y)}
+}
+
 func dashText(dashes []vg.Length) string { return strings.Trim(fmt.Sprint(dashes), "[]") }
 
 func sans(size font.Length) font.Font {
@@ -152,12 +156,16 @@ func sans(size font.Length) font.Font {
 }
 
 func (s *span) dress(a *plot.Axis) {
-	a.Min, a.Max, a.Padding = s.low, s.high, 0
+	a.Min, a.Max, a.Padding = s.at(s.low), s.at(s.high), 0
 	if a.Label.Text = text(s.Label); s.Log {
-		a.Scale, a.Label.Text = plot.LogScale{}, a.Label.Text+" (log scale)"
+		a.Label.Text += " (log scale)"
+	}
+	ticks := s.ticks()
+	for i, tick := range ticks {
+		ticks[i].Value = s.at(tick.Value)
 	}
 	a.Label.TextStyle.Font, a.Label.Padding, a.Tick.Label.Font = sans(13), 5, sans(12)
-	a.Tick.Marker, a.Tick.Length = plot.ConstantTicks(s.ticks()), 4
+	a.Tick.Marker, a.Tick.Length = plot.ConstantTicks(ticks), 4
 	a.Color, a.Tick.Color = color.Gray{130}, color.Gray{130}
 }
 
@@ -200,11 +208,11 @@ func (s Series) runs(x, y *span) (runs []run, missing bool) {
 			runs, open = append(runs, run{}), true
 		}
 		r := &runs[len(runs)-1]
-		r.middle = append(r.middle, plotter.XY{X: s.X[i], Y: s.Y[i]})
+		r.middle = append(r.middle, place(x, y, s.X[i], s.Y[i]))
 		x.hold(s.X[i])
 		y.hold(s.Y[i])
 		if s.Lower != nil && y.shows(s.Lower[i]) && y.shows(s.Upper[i]) {
-			r.lower, r.upper = append(r.lower, plotter.XY{X: s.X[i], Y: s.Lower[i]}), append(r.upper, plotter.XY{X: s.X[i], Y: s.Upper[i]})
+			r.lower, r.upper = append(r.lower, place(x, y, s.X[i], s.Lower[i])), append(r.upper, place(x, y, s.X[i], s.Upper[i]))
 			y.hold(s.Lower[i], s.Upper[i])
 		}
 	}

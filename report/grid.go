@@ -3,7 +3,6 @@ package report
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/polycover/polycover/mdp"
 )
@@ -28,7 +27,8 @@ type Grid struct {
 	model    *mdp.Model
 	cells    []point
 	headings []point // where each action leads, if it does so all over the map
-	basis    string  // where the layout came from
+	roles    []role
+	basis    string // where the layout came from
 }
 
 // FindGrid returns the model's map, or nil if it has none.
@@ -41,10 +41,44 @@ func FindGrid(m *mdp.Model) *Grid {
 		g := &Grid{model: m, cells: cells, basis: basis}
 		if g.frame() && g.fits() && g.findHeadings() {
 			g.orient()
+			g.roles = rolesOf(m)
 			return g
 		}
 	}
 	return nil
+}
+
+// A role says what becomes of an episode in a state.
+type role uint8
+
+const (
+	unentered role = iota // no episode starts here, and no move leads here: a wall or a cliff
+	final
+	ordinary
+)
+
+func rolesOf(m *mdp.Model) []role {
+	roles := make([]role, m.NumStates())
+	for state := range roles {
+		if m.Start() == nil || m.Start()[state] > 0 {
+			roles[state] = ordinary
+		}
+		for pair, end := m.Pairs(state); pair < end; pair++ {
+			for entry, end := m.Entries(pair); entry < end; entry++ {
+				if next := m.Landing(entry); next != state && next < len(roles) {
+					if roles[next] = max(roles[next], final); int(m.Rows().Next[entry]) != m.End() {
+						roles[next] = ordinary
+					}
+				}
+			}
+		}
+	}
+	for state := range roles {
+		if m.Terminal(state) {
+			roles[state] = final
+		}
+	}
+	return roles
 }
 
 // Cell returns a state's column and row, from the top left. A state that stands for the episode's end may have none.
@@ -134,120 +168,4 @@ func (g *Grid) fits() bool {
 	}
 	// Any number of moves may send the walker back to one place, as a cliff does. A maze links about half of its neighbours.
 	return far-slices.Max(arrivals) <= near/10 && min(links[0], links[1]) > 0 && 3*links[0] >= sides[0] && 3*links[1] >= sides[1]
-}
-
-// A drift sums moves to neighbouring cells.
-type drift struct{ x, y float64 }
-
-// heading is the nearest of the eight directions, or no move if the drift is shorter than least.
-func (d drift) heading(least float64) point {
-	length := math.Hypot(d.x, d.y)
-	if length <= least {
-		return point{}
-	}
-	return point{int(math.Round(1.3 * d.x / length)), int(math.Round(1.3 * d.y / length))}
-}
-
-func (g *Grid) drift(state, pair int) (d drift) {
-	landings(g.model, pair, func(next int, probability float64) {
-		if step := g.cells[next].minus(g.cells[state]); g.cells[next] != nowhere && step.near() {
-			d.x, d.y = d.x+probability*float64(step.x), d.y+probability*float64(step.y)
-		}
-	})
-	return d
-}
-
-// findHeadings also turns down a small model whose actions have no directions: it may fit a map by chance.
-func (g *Grid) findHeadings() bool {
-	m := g.model
-	sums, lengths := make([]drift, m.Actions().Len()), make([]float64, m.Actions().Len())
-	for state, cell := range g.cells {
-		for pair, end := m.Pairs(state); pair < end && cell != nowhere; pair++ {
-			d, action := g.drift(state, pair), m.Rows().Action[pair]
-			sums[action], lengths[action] = drift{sums[action].x + d.x, sums[action].y + d.y}, lengths[action]+math.Sqrt(d.x*d.x+d.y*d.y)
-		}
-	}
-	g.headings = make([]point, len(sums))
-	straight := map[point]bool{}
-	for action, sum := range sums {
-		heading := sum.heading(0.4*lengths[action] + 1e-9)
-		if g.headings[action] = heading; (heading.x == 0) != (heading.y == 0) {
-			straight[heading] = true
-		}
-	}
-	return len(g.cells) >= 16 || len(straight) == 4 || len(straight) >= 2 && (len(g.cells) >= 9 || g.basis == byCoordinates)
-}
-
-// compass returns the direction that an action's name claims.
-func compass(action string) point {
-	switch strings.ToLower(action) {
-	case "up", "north", "u", "n":
-		return point{0, -1}
-	case "down", "south", "d", "s":
-		return point{0, 1}
-	case "left", "west", "l", "w":
-		return point{-1, 0}
-	case "right", "east", "r", "e":
-		return point{1, 0}
-	}
-	return point{}
-}
-
-// orient turns or mirrors the map, if that makes more actions point as their names say.
-func (g *Grid) orient() {
-	turn := func(p point, way int) point {
-		if way&4 != 0 {
-			p = point{p.y, p.x}
-		}
-		return point{p.x * (1 - way&1*2), p.y * (1 - way&2)}
-	}
-	var agreeing [8]int
-	for action, heading := range g.headings {
-		claimed := compass(g.model.Actions().Name(action))
-		for way := range agreeing {
-			if claimed != (point{}) && turn(heading, way) == claimed {
-				agreeing[way]++
-			}
-		}
-	}
-	best := slices.Index(agreeing[:], slices.Max(agreeing[:]))
-	for _, points := range [][]point{g.cells, g.headings} {
-		for i, p := range points {
-			if p != nowhere {
-				points[i] = turn(p, best)
-			}
-		}
-	}
-	g.frame()
-}
-
-// arrow says where a pair leads. That is its action's heading, also where a wall or an end is in the way,
-// unless this pair is likelier to go somewhere else.
-func (g *Grid) arrow(state, pair int) point {
-	heading := g.headings[g.model.Rows().Action[pair]]
-	var ahead, aside, far float64
-	blocked := 1.0
-	landings(g.model, pair, func(next int, probability float64) {
-		switch step := g.cells[next].minus(g.cells[state]); {
-		case g.cells[next] == nowhere || next == state:
-			return
-		case !step.near():
-			far += probability
-			return
-		case step == heading:
-			ahead += probability
-		default:
-			aside = max(aside, probability)
-		}
-		blocked -= probability
-	})
-	if ahead == 0 {
-		ahead = blocked
-	}
-	if far > 0.5 {
-		return jump
-	} else if heading != (point{}) && ahead >= aside-1e-3 {
-		return heading
-	}
-	return g.drift(state, pair).heading(1e-3)
 }

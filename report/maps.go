@@ -1,11 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 
 	"github.com/polycover/polycover/mdp"
@@ -29,20 +26,22 @@ type Panel struct {
 }
 
 const (
-	side         = 40  // of a block, in the picture's units
-	maxBlocks    = 625 // beyond this many, or maxAcross, cells are merged
-	maxAcross    = 40
-	maxLabelled  = 150 // blocks that each get a number and a tooltip
-	endFill      = "#59616d"
-	infiniteFill = "#f0c9a8"
+	side          = 40   // of a block, in the picture's units
+	maxBlocks     = 625  // beyond this or the next two, cells are merged
+	maxOnSheet    = 2000 // over all panels
+	maxAcross     = 40
+	maxLabelled   = 150 // blocks that each get a number and a tooltip
+	endFill       = "#59616d"
+	unenteredFill = "#cfc6b8"
+	infiniteFill  = "#f0c9a8"
 )
 
 // A block is a square of one or more cells.
 type block struct {
-	state, states, live, finite int // one of its states, and counts: all, not terminal, and of finite value
+	state, states, live, finite int // one of its states, and counts: all, ordinary, and of finite value
 	sum                         float64
 	arrows                      [10]float64 // by direction, row by row, and then jumps
-	starts                      bool
+	starts, ends                bool
 }
 
 func (b block) mean() float64 { return b.sum / float64(b.finite) }
@@ -71,7 +70,7 @@ func (m Maps) draw() (string, any, error) {
 		return "", nil, errors.New("there is no grid to draw on")
 	}
 	s := &sheet{Maps: m, scale: newSpan(Axis{Log: m.Shares}), legend: map[string]bool{}}
-	for s.merged == 0 || s.across*s.down > maxBlocks || max(s.across, s.down) > maxAcross {
+	for s.merged == 0 || s.across*s.down > min(maxBlocks, max(maxOnSheet/max(len(m.Panels), 1), 1)) || max(s.across, s.down) > maxAcross {
 		s.merged++
 		s.across, s.down = (m.Grid.Width-1)/s.merged+1, (m.Grid.Height-1)/s.merged+1
 	}
@@ -96,23 +95,11 @@ func (m Maps) draw() (string, any, error) {
 	return "maps", view, nil
 }
 
-func (s *sheet) write(value float64) string {
-	if s.Shares {
-		return Percent(value)
-	}
-	return Number(value)
-}
-
 func (s *sheet) describeScale(view map[string]any) {
-	view["Low"], view["High"] = s.write(s.scale.low), s.write(s.scale.high)
+	view["Low"], view["High"] = written(s.scale.low, s.Shares), written(s.scale.high, s.Shares)
 	if s.Shares {
-		if view["Label"] = s.Label + " (log scale)"; s.scale.low < s.scale.high/1000 {
-			s.scale.low = s.scale.high / 1000
-			view["Low"] = s.write(s.scale.low) + " or less"
-		}
-		if s.scale.low < 1e-5 {
-			view["Low"], view["High"] = fmt.Sprintf("%.2g%% or less", 100*s.scale.low), fmt.Sprintf("%.2g%%", 100*s.scale.high)
-		}
+		s.scale.low = min(max(s.scale.low, s.scale.high/1000), s.scale.high/10)
+		view["Label"], view["Low"] = s.Label+" (log scale)", fmt.Sprintf("%.2g%% or less", 100*s.scale.low)
 	}
 	s.scale.widen(0)
 	ramp := make([]string, 28)
@@ -132,7 +119,8 @@ func (s *sheet) gather(panel Panel) []block {
 			continue
 		}
 		b := &blocks[cell.y/s.merged*s.across+cell.x/s.merged]
-		if b.state, b.states = state, b.states+1; m.Terminal(state) {
+		b.state, b.states, b.ends = state, b.states+1, b.ends || s.Grid.roles[state] == final
+		if s.Grid.roles[state] != ordinary {
 			continue
 		}
 		b.live, b.starts = b.live+1, b.starts || m.Start() != nil && m.Start()[state] > 0
@@ -163,15 +151,21 @@ func (s *sheet) paint(panel Panel, blocks []block) panelView {
 		case b.states == 0:
 			s.legend[gapLegend] = true
 			continue
+		case b.live == 0 && !b.ends:
+			cell.Fill, s.legend[unenteredLegend] = unenteredFill, true
 		case b.live == 0:
 			cell.Fill, ink, label, s.legend[endLegend] = endFill, "#fff", "end", true
 		case panel.Values == nil:
 			label = spelled(s.Grid.model.States().Name(b.state), 8)
 		case b.finite == 0:
 			cell.Fill, s.legend[infiniteLegend] = infiniteFill, true
+		case s.Shares && b.sum <= 0:
+			cell.Fill, b.arrows, s.legend[unvisitedLegend] = "#f4f4f4", [10]float64{}, true
 		default:
 			cell.Fill, ink = shade(s.scale.share(b.mean()))
-			if label = s.write(b.mean()); len(label) > 8 {
+			if label = written(b.mean(), s.Shares); s.Shares && b.mean() < 1e-4 {
+				label = "<0.01%"
+			} else if len(label) > 8 {
 				label = fmt.Sprintf("%.2g", b.mean())
 			}
 		}
@@ -180,7 +174,7 @@ func (s *sheet) paint(panel Panel, blocks []block) panelView {
 			cell.Tip = s.tip(panel, b.state)
 			baseline := middle + 3
 			if panel.Policy != nil && b.live > 0 {
-				baseline, middle, reach = cell.Y+side-4, middle-4, 12
+				baseline, middle, reach = cell.Y+side-5, middle-5, 11
 			}
 			view.Labels = append(view.Labels, cellView{cell.X + side/2, baseline, ink, label})
 		}
@@ -201,61 +195,30 @@ func (s *sheet) paint(panel Panel, blocks []block) panelView {
 func (s *sheet) tip(panel Panel, state int) string {
 	m := s.Grid.model
 	tip := "state " + shortName(m.States().Name(state))
-	if panel.Values != nil {
-		tip += ": " + s.write(panel.Values[state])
+	if s.Grid.roles[state] != ordinary {
+		return tip
 	}
-	if panel.Policy != nil && !m.Terminal(state) {
+	if panel.Values != nil {
+		tip += ": " + written(panel.Values[state], s.Shares)
+	}
+	if panel.Policy != nil {
 		tip += "; " + choices(m, panel.Policy, state, 4)
 	}
 	return tip
 }
 
-// arrowPath draws a sure move through the middle, and several moves outwards from it, the likeliest at full length.
-func (s *sheet) arrowPath(b block, x, y, reach float64) string {
-	var path strings.Builder
-	most := slices.Max(b.arrows[:])
-	for direction, chance := range b.arrows {
-		if chance == 0 || chance < most/12 {
-			continue
-		}
-		length, tail := reach*chance/most, 0.0
-		if chance > 0.97*float64(b.live) {
-			length, tail = 0.7*reach, 0.7*reach
-		} else {
-			s.legend[mixLegend] = true
-		}
-		s.legend[arrowLegend] = true
-		switch size := 1 + 3.5*chance/most; direction {
-		case 4:
-			fmt.Fprintf(&path, "M%g %.1fa%.1[3]f %.1[3]f 0 1 0 .1 0", x, y-size, size)
-			s.legend[stayLegend] = true
-		case 9:
-			fmt.Fprintf(&path, "M%g %.1fl%.1[3]f %.1[3]f -%.1[3]f %.1[3]f -%.1[3]f -%.1[3]fz", x, y-size, size)
-			s.legend[jumpLegend] = true
-		default:
-			sin, cos := math.Sincos(math.Atan2(float64(direction/3-1), float64(direction%3-1)))
-			at := func(along, aside float64) string {
-				return fmt.Sprintf("%g %g", math.Round(2*(x+along*cos-aside*sin))/2, math.Round(2*(y+along*sin+aside*cos))/2)
-			}
-			fmt.Fprintf(&path, "M%sL%s", at(-tail, 0), at(length, 0))
-			if head := min((length+tail)/4, 5); head > 1.2 {
-				fmt.Fprintf(&path, "M%sL%s %s", at(length-head, head), at(length, 0), at(length-head, -head))
-			}
-		}
-	}
-	return path.String()
-}
-
 const (
-	arrowLegend    = "Arrows show where the policy's actions head."
-	mixLegend      = "Where there are several, their lengths are in proportion to their chances."
-	stayLegend     = "A ring is an action with no direction."
-	jumpLegend     = "A diamond is an action that leads to a distant cell."
-	startLegend    = "An orange frame marks the start."
-	endLegend      = "Episodes end in the grey cells."
-	gapLegend      = "Hatched cells are not states."
-	infiniteLegend = "Tan cells have no finite value."
-	strayLegend    = "A few states have no place on the map."
+	arrowLegend     = "Arrows show where the policy's actions head."
+	mixLegend       = "Where there are several, their lengths are in proportion to their chances."
+	stayLegend      = "A ring is an action with no direction."
+	jumpLegend      = "A diamond is an action that leads to a distant cell."
+	startLegend     = "An orange frame marks the start."
+	endLegend       = "Episodes end in the dark grey cells."
+	unenteredLegend = "No move leads into the taupe cells."
+	unvisitedLegend = "The policy does not visit the blank cells."
+	gapLegend       = "Hatched cells are not states."
+	infiniteLegend  = "Peach cells have no finite value."
+	strayLegend     = "A few states have no place on the map."
 )
 
 func (s *sheet) caption() string {
@@ -263,34 +226,10 @@ func (s *sheet) caption() string {
 	if s.merged > 1 {
 		parts = append(parts, fmt.Sprintf("The grid is %d by %d, so each square shows the mean of %d by %[3]d cells.", s.Grid.Width, s.Grid.Height, s.merged))
 	}
-	for _, line := range []string{arrowLegend, mixLegend, stayLegend, jumpLegend, startLegend, endLegend, gapLegend, infiniteLegend, strayLegend} {
+	for _, line := range []string{arrowLegend, mixLegend, stayLegend, jumpLegend, startLegend, endLegend, unenteredLegend, unvisitedLegend, gapLegend, infiniteLegend, strayLegend} {
 		if s.legend[line] {
 			parts = append(parts, line)
 		}
 	}
 	return sentences(append(parts, s.Grid.basis)...)
-}
-
-// choices names a policy's likeliest actions in a state, with their chances unless one is sure.
-func choices(m *mdp.Model, policy *mdp.Policy, state, most int) string {
-	chances := policy.Probabilities()
-	var pairs []int
-	for pair, end := m.Pairs(state); pair < end; pair++ {
-		if chances[pair] > 0 {
-			pairs = append(pairs, pair)
-		}
-	}
-	slices.SortStableFunc(pairs, func(a, b int) int { return cmp.Compare(chances[b], chances[a]) })
-	if first, end := m.Pairs(state); len(pairs) > 1 && len(pairs) == end-first && chances[pairs[0]]-chances[pairs[len(pairs)-1]] < 1e-9 {
-		return "all alike"
-	}
-	var names []string
-	for _, pair := range pairs[:min(len(pairs), most)] {
-		name := spelled(m.Actions().Name(int(m.Rows().Action[pair])), 60)
-		if len(pairs) > 1 {
-			name += " (" + Percent(chances[pair]) + ")"
-		}
-		names = append(names, name)
-	}
-	return strings.Join(names, ", ")
 }

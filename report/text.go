@@ -61,6 +61,13 @@ func Percent(share float64) string {
 	return fmt.Sprintf("%.2g%%", 100*max(share, 0))
 }
 
+func written(x float64, isShare bool) string {
+	if isShare {
+		return Percent(x)
+	}
+	return Number(x)
+}
+
 // sentences joins those that are not empty.
 func sentences(parts ...string) string {
 	var kept []string

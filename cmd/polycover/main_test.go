@@ -57,22 +57,31 @@ func wantStatus(ts *testscript.TestScript, _ bool, arguments []string) {
 	}
 }
 
-// wantField is "field radius.upper LOW HIGH": that number of the JSON on stdout must lie between the two.
-func wantField(ts *testscript.TestScript, _ bool, arguments []string) {
-	var value any
-	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &value))
-	for key := range strings.SplitSeq(arguments[0], ".") {
+// jsonField follows a path such as policies.0.name.
+func jsonField(value any, path string) (any, error) {
+	for key := range strings.SplitSeq(path, ".") {
 		switch container := value.(type) {
 		case map[string]any:
 			value = container[key]
 		case []any:
 			index, err := strconv.Atoi(key)
-			ts.Check(err)
+			if err != nil {
+				return nil, err
+			}
 			value = container[index]
 		default:
-			ts.Fatalf("%s: nothing holds %q", arguments[0], key)
+			return nil, errors.New(path + ": nothing holds " + key)
 		}
 	}
+	return value, nil
+}
+
+// wantField is "field radius.upper LOW HIGH": that number of the JSON on stdout must lie between the two.
+func wantField(ts *testscript.TestScript, _ bool, arguments []string) {
+	var value any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &value))
+	value, err := jsonField(value, arguments[0])
+	ts.Check(err)
 	low, errLow := strconv.ParseFloat(arguments[1], 64)
 	high, errHigh := strconv.ParseFloat(arguments[2], 64)
 	ts.Check(errors.Join(errLow, errHigh))

@@ -41,7 +41,7 @@ type illustrated interface {
 // drawingTime limits the work that only pictures need.
 const drawingTime = 10 * time.Second
 
-// saveReport runs once the other files are safe. It draws even after Ctrl-C, so that the result is kept.
+// saveReport runs once the other files are safe. It draws even after Ctrl-C, in less time, so that the result is kept.
 func (c *console) saveReport(r result) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // The result has yet to be printed.
@@ -49,7 +49,11 @@ func (c *console) saveReport(r result) (err error) {
 		}
 	}()
 	c.progress("drawing the report")
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), drawingTime)
+	parent, limit := c.ctx, drawingTime
+	if c.ctx.Err() != nil {
+		parent, limit = context.WithoutCancel(c.ctx), drawingTime/10
+	}
+	ctx, cancel := context.WithTimeout(parent, limit)
 	defer cancel()
 	page := &report.Page{Notes: c.notes, Command: commandText(c.line.Args)}
 	r.(illustrated).illustrate(ctx, page)
@@ -109,15 +113,12 @@ func atlasFor(p *report.Page, m *mdp.Model) *report.Atlas {
 	if discount, ok := m.Discount(); ok {
 		p.Settings = append(p.Settings, report.Setting{Name: "discount", Value: fmt.Sprint(discount)})
 	}
-	if m.Start() != nil {
-		starts := func(state int) bool { return m.Start()[state] > 0 }
-		count := 0
-		for state := range m.NumStates() {
-			if starts(state) {
-				count++
-			}
+	if first := slices.IndexFunc(m.Start(), func(chance float64) bool { return chance > 0 }); first >= 0 {
+		start := "state " + brief(m.States().Name(first))
+		if m.Start()[first] < 1 {
+			start += " (" + report.Percent(m.Start()[first]) + "), and others"
 		}
-		p.Settings = append(p.Settings, report.Setting{Name: "starting states", Value: listed(m.States(), starts, count)})
+		p.Settings = append(p.Settings, report.Setting{Name: "episodes begin in", Value: start})
 	}
 	return report.NewAtlas(m)
 }

@@ -17,7 +17,15 @@ import (
 )
 
 const radiusMeaning = "The radius is the most data that can be lost by logging with these policies instead of the one you later ask about. " +
-	"N episodes from the closest of them judge any policy, under any reward, about as well as N/radius episodes of its own. Lower is better, and 1 is perfect."
+	"It holds for any policy and any reward: N logged episodes count for at least N/radius. Lower is better, and 1 is perfect."
+
+// worth puts a proved radius in plain words.
+func worth(upper number) string {
+	if math.IsInf(float64(upper), 1) {
+		return ""
+	}
+	return fmt.Sprintf("Whichever policy you later ask about, %s episodes logged with the closest of these are worth at least 100 of its own.", roundedUp(math.Ceil(100*float64(upper))))
+}
 
 func (i interval) floats() (lower, upper float64) { return float64(i.Lower), float64(i.Upper) }
 
@@ -28,6 +36,8 @@ func boundsText(bounds interval) string {
 		return "infinite"
 	case math.IsInf(upper, 1):
 		return "at least " + roundedDown(lower)
+	case roundedDown(lower) == roundedUp(upper):
+		return roundedUp(upper)
 	default:
 		return roundedDown(lower) + " to " + roundedUp(upper)
 	}
@@ -153,7 +163,7 @@ func (r *compressResult) illustrate(ctx context.Context, p *report.Page) {
 	p.Title = "a few policies whose data can judge every policy"
 	r.lead(p, "A radius of at most %s is proved with %s.", roundedUp(float64(r.Radius.Upper)), policyCount(r.Policies))
 	p.Figures = append(r.coverFigures(boundsText(r.Radius), r.Radius.Upper), figure("Radius of uniform logging", boundsText(atLeast(r.Uniform)), "proved"))
-	p.Text = append(p.Text, radiusMeaning, "The search is local, so a better cover may exist. What is proved is the radius of this one.")
+	p.Text = append(p.Text, worth(r.Radius.Upper), radiusMeaning, "The search is local, so a better cover may exist. What is proved is the radius of this one.")
 	if r.Status == radius.Undecided {
 		p.Text = append(p.Text, fmt.Sprintf("The search did not reach sigma %v. Any cover that does needs at least %s, and perhaps far more.", r.Sigma, policyCount(r.Needed)))
 	}
@@ -165,8 +175,8 @@ func (r *compressResult) illustrate(ctx context.Context, p *report.Page) {
 	for k := 1; k <= r.Policies; k++ {
 		floor.X, floor.Y = append(floor.X, float64(k)), append(floor.Y, max(1, float64(r.BestSingle)/float64(k)))
 	}
-	chart.Series, chart.Caption = append(chart.Series, floor), "The best possible radius lies between the two."
-	if uniform := boundsText(atLeast(r.Uniform)); r.Uniform < 100*max(r.BestSingle, r.Radius.Upper) {
+	chart.Series, chart.Caption = append(chart.Series, floor), "For each K, the best possible radius lies between the two solid lines."
+	if uniform := boundsText(atLeast(r.Uniform)); r.Uniform < 20*max(r.BestSingle, r.Radius.Upper) {
 		chart.Levels = append(chart.Levels, report.Level{Name: "uniform logging: " + uniform, Value: float64(r.Uniform)})
 	} else {
 		chart.Caption += " Uniform logging is far above the chart, at " + strings.TrimPrefix(uniform, "at least ") + " or more."
@@ -184,6 +194,7 @@ func (r *classResult) illustrate(ctx context.Context, p *report.Page) {
 	p.Title = "a few policies whose data can judge a class"
 	r.lead(p, "Each of the class's %s is within a radius of %s of a cover with %s.", policyCount(r.Class), roundedUp(float64(r.Radius.Upper)), policyCount(r.Policies))
 	if math.IsInf(float64(r.Radius.Upper), 1) {
+		p.Text = nil
 		r.lead(p, "No cover with %s was found that can judge the whole class: the radius is infinite.", policyCount(r.Policies))
 		p.Caution = true
 	}
@@ -212,9 +223,12 @@ func (r *classResult) illustrate(ctx context.Context, p *report.Page) {
 	p.Sections = []report.Section{
 		section("How well the class is covered", "", pictures...),
 		atlas.Time(ctx, timeTitle, policyPanels(r.members...)...),
-		witnessSection(ctx, atlas, r.members, r.farthest, r.Radius.Lower),
 	}
-	p.Sections[2].Title += ": " + brief(r.Farthest)
+	if r.Policies < r.Class {
+		worst := witnessSection(ctx, atlas, r.members, r.farthest, r.Radius.Lower)
+		worst.Title += ": " + brief(r.Farthest)
+		p.Sections = append(p.Sections, worst)
+	}
 }
 
 // ladder covers the class again with a few smaller numbers of policies, as far as a second allows.
@@ -232,7 +246,7 @@ func (r *classResult) ladder(ctx context.Context) (ladder []rung) {
 func (r *checkResult) illustrate(ctx context.Context, p *report.Page) {
 	p.Title = "how well given policies cover all others"
 	r.lead(p, "The radius of %s is %s.", policyCount(r.Policies), boundsText(r.Radius))
-	p.Figures, p.Text = r.coverFigures(boundsText(r.Radius), r.Radius.Upper), append(p.Text, radiusMeaning, r.caveat())
+	p.Figures, p.Text = r.coverFigures(boundsText(r.Radius), r.Radius.Upper), append(p.Text, worth(r.Radius.Upper), radiusMeaning, r.caveat())
 	if math.IsInf(float64(r.Radius.Lower), 1) {
 		p.Caution = true
 	} else {
@@ -248,7 +262,7 @@ func (r *checkResult) illustrate(ctx context.Context, p *report.Page) {
 	}
 	atlas := atlasFor(p, r.model)
 	worst := witnessSection(ctx, atlas, r.members, r.witness, r.Radius.Lower)
-	if len(r.Exposures) > 0 {
+	if len(r.Exposures) > 0 && r.witness != nil {
 		exposed := report.Table{Title: "Where the data is lost", Header: []string{"state", "action", "worst covered's time", "closest's time", "part of the radius"}}
 		for _, e := range r.Exposures[:min(len(r.Exposures), 8)] {
 			row := report.Cells(e.State, e.Action, report.Percent(e.Witness), report.Percent(max(e.Member, proof.MinOccupancy)))
@@ -264,7 +278,7 @@ func (r *verifyResult) illustrate(ctx context.Context, p *report.Page) {
 	if upper := roundedUp(float64(r.Radius.Upper)); r.Accepted {
 		r.lead(p, "The proof is accepted: a radius of at most %s is proved for %s.", upper, policyCount(r.Policies))
 		p.Figures = r.coverFigures("at most "+upper, r.Radius.Upper)
-		p.Text = append(p.Text, radiusMeaning, "A proof bounds the radius from above only. The true radius may be lower; check narrows it from both sides.")
+		p.Text = append(p.Text, worth(r.Radius.Upper), radiusMeaning, "A proof bounds the radius from above only. The true radius may be lower; check narrows it from both sides.")
 		p.Sections = append(p.Sections, section("The radius", "", r.radii("", boundsRow("these policies", interval{1, r.Radius.Upper}))))
 	} else {
 		p.Answer, p.Caution = "The proof is rejected, so it shows nothing about these policies.", true

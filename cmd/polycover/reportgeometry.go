@@ -142,11 +142,11 @@ func (r *countResult) illustrate(_ context.Context, p *report.Page) {
 	}
 	add("all proofs together", r.Proved.String(), r.Proved.Log10.Lower, r.Proved.Log10.Upper)
 	for _, bound := range r.Proved.LowerBounds {
-		add(bound.Name, "from about "+fromLog10(bound.Log10), bound.Log10, number(math.Inf(1)))
+		add(bound.Name, "from about "+fromLog10(max(bound.Log10, 0)), max(bound.Log10, 0), number(math.Inf(1)))
 	}
 	for _, bound := range r.Proved.Constructions {
 		add(bound.Name, "up to about "+fromLog10(bound.Log10), 0, bound.Log10)
 	}
-	add("the thesis's estimate (not a bound)", r.Thesis.String(), r.Thesis.Log10.Lower, r.Thesis.Log10.Upper)
+	add("the thesis's estimate (not a bound)", r.Thesis.String(), max(r.Thesis.Log10.Lower, 0), max(r.Thesis.Log10.Upper, 0))
 	p.Sections = []report.Section{section("The bounds", "", bounds)}
 }

@@ -30,11 +30,18 @@ func (b band) row(name string) report.Range {
 	return row
 }
 
+// text writes the mean to the second digit of its interval.
 func (b band) text() string {
-	if math.IsInf(float64(b.Mean), 0) {
-		return report.Number(float64(b.Mean))
+	switch mean, half := float64(b.Mean), float64(b.Upper-b.Mean); {
+	case mean*0 != 0:
+		return report.Number(mean)
+	case half*0 != 0:
+		return fmt.Sprintf("%.6g", mean)
+	case half <= 1e-9*math.Abs(mean):
+		return fmt.Sprintf("%.6g in every run", mean)
+	default:
+		return valueText(mean, half/10) + " ± " + roundedToward(half, 1, 2)
 	}
-	return b.String()
 }
 
 // explainRuns says how far the figures can be trusted, and returns a short form of that.
@@ -93,7 +100,7 @@ func (r *learnResult) leadControl(p *report.Page, scores *report.Ranges, word, b
 	})
 	p.Answer = fmt.Sprintf("%s learned a policy with a %s of %s", best.Method, word, best.StartValue.text())
 	if len(r.Methods) > 1 {
-		p.Answer += fmt.Sprintf(", and no other of the %d methods scored better", len(r.Methods))
+		p.Answer += fmt.Sprintf(", the best score of %d methods", len(r.Methods))
 	}
 	p.Figures = []report.Figure{figure(capital(word)+" learned by "+best.Method, best.StartValue.text(), basis)}
 	if p.Answer += "."; m == nil {
@@ -142,9 +149,9 @@ func (r *learnResult) firstLesson(atlas *report.Atlas, word string) report.Secti
 
 func (r *banditResult) illustrate(_ context.Context, p *report.Page) {
 	best := slices.MinFunc(r.Methods, func(a, b banditMethod) int { return cmp.Compare(a.Regret.Mean, b.Regret.Mean) })
-	p.Title, p.Answer = "the price of finding the best arm", fmt.Sprintf("%s had a regret of %s in %s", best.Method, best.Regret.text(), counted(r.Steps, "pull", "pulls"))
+	p.Title, p.Answer = "the price of finding the best arm", fmt.Sprintf("Over %s, %s had a regret of %s", counted(r.Steps, "pull", "pulls"), best.Method, best.Regret.text())
 	if len(r.Methods) > 1 {
-		p.Answer += fmt.Sprintf(", and no other of the %d methods had less", len(r.Methods))
+		p.Answer += fmt.Sprintf(", the least of %d methods", len(r.Methods))
 	}
 	p.Answer, p.Text = p.Answer+".", []string{"Regret is the expected reward that was given up by not pulling the best arm every time. Lower is better."}
 	basis, bestMean := explainRuns(p, r.Runs, r.Stopped), fmt.Sprintf("%.6g", r.BestMean.Mean)

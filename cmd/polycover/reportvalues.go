@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/polycover/polycover/improve"
@@ -26,13 +27,13 @@ func valueMeaning(m *mdp.Model) string {
 
 // boundedValue writes a value with a bound that also allows for the digits that are left off.
 func boundedValue(value, bound number) (text, within string) {
-	text = valueText(float64(value), float64(bound))
+	size := math.Abs(float64(value))
+	text = valueText(float64(value), max(float64(bound), min(size/1e6, 1e-3)))
 	if math.IsInf(float64(value), 0) {
 		return text, "unbounded"
 	}
-	var written float64
-	_, _ = fmt.Sscan(text, &written) // It was just written as a number.
-	return text, "within " + roundedToward(float64(bound)+math.Abs(written-float64(value)), 1, 2)
+	written, _ := strconv.ParseFloat(text, 64) // It was just written as a number.
+	return text, "within " + roundedToward(float64(bound)+math.Abs(written-float64(value))+size*0x1p-53, 1, 2)
 }
 
 func (f *valueFlags) explainValues(p *report.Page, m *mdp.Model, stopped string) {
@@ -46,7 +47,7 @@ func (r *solveResult) illustrate(ctx context.Context, p *report.Page) {
 	p.Title, p.Answer = "the best policy", fmt.Sprintf("The optimal %s from the start is %s (%s).", word, value, within)
 	p.Figures = []report.Figure{
 		figure("Optimal "+word, value, "from the start"),
-		figure("Error bound", roundedUp(float64(r.ErrorBound)), "proved in every state, for the optimum and for this policy"),
+		figure("Error bound", roundedUp(float64(r.ErrorBound)), "proved in every state, before the value is rounded for this page"),
 		figure(capital(word)+"s of the states", report.Number(float64(r.ValueRange.Lower))+" to "+report.Number(float64(r.ValueRange.Upper)), "over "+counted(r.States, "state", "states")),
 	}
 	r.cmd.explainValues(p, m, r.Stopped)
@@ -85,7 +86,7 @@ func (r *evaluateResult) illustrate(ctx context.Context, p *report.Page) {
 			p.Answer += fmt.Sprintf(" It ties for the best of the %d, within the bounds.", len(order))
 		}
 	}
-	p.Figures = []report.Figure{figure(capital(word)+" of "+brief(best.Name), value, "from the start"), figure("Error bound", roundedUp(float64(best.ErrorBound)), "proved in every state")}
+	p.Figures = []report.Figure{figure(capital(word)+" of "+brief(best.Name), value, "from the start"), figure("Error bound", roundedUp(float64(best.ErrorBound)), "proved in every state, before the value is rounded for this page")}
 	r.cmd.explainValues(p, m, r.Stopped)
 	ranking := report.Ranges{Axis: report.Axis{Label: word + " from the start"}, Caption: "The best comes first. The bounds are proved."}
 	var panels []report.Panel
@@ -154,8 +155,11 @@ func (r *improveResult) illustrate(ctx context.Context, p *report.Page) {
 		})
 	}
 	p.Sections = []report.Section{section("Progress", "", pictures...)}
+	atlas := atlasFor(p, m)
 	if found, err := solve.Evaluate(ctx, m, r.policy, solve.Options{}); err == nil && found.Stopped == solve.Converged {
-		p.Sections = append(p.Sections, atlasFor(p, m).Values("The improved policy and its "+word+"s", word, report.Panel{Title: "improved policy", Values: found.Values, Policy: r.policy}))
+		p.Sections = append(p.Sections, atlas.Values("The improved policy and its "+word+"s", word, report.Panel{Title: "improved policy", Values: found.Values, Policy: r.policy}))
+	} else {
+		p.Sections = append(p.Sections, section("The improved policy", "This is left out, since its "+word+"s were not worked out to the usual tolerance in time."))
 	}
 }
 
