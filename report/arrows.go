@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/polycover/polycover/mdp"
@@ -178,6 +179,9 @@ func choices(m *mdp.Model, policy *mdp.Policy, state, most int) string {
 	var names []string
 	for _, pair := range pairs[:min(len(pairs), most)] {
 		name := spelled(m.Actions().Name(int(m.Rows().Action[pair])), 60)
+		if _, err := strconv.ParseFloat(name, 64); err == nil { // A bare number would read as a figure.
+			name = "action " + name
+		}
 		if len(pairs) > 1 {
 			name += " (" + Percent(chances[pair]) + ")"
 		}

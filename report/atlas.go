@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/polycover/polycover/mdp"
 	"github.com/polycover/polycover/solve"
@@ -47,24 +48,39 @@ func (a *Atlas) Values(title, label string, panels ...Panel) Section {
 	// With nothing else to go by, the states that matter most are those where episodes start.
 	states, live := a.heaviest(m.Start())
 	table := a.table(states, panels, false)
-	table.Caption = fmt.Sprintf("Each cell gives the %s from that state, with any action below it. Darker is higher.", label)
+	table.Caption = fmt.Sprintf("Each cell gives the %s from that state, and the likeliest action if there is a policy. Darker is higher.", label)
 	if live > len(states) {
 		table.Caption += fmt.Sprintf(" These are %d of %d states: the likeliest starts, and then the first in the model.", len(states), live)
 	}
 	if m.NumStates() > 8 {
-		chart := Chart{Title: "All states", X: Axis{Label: "state, counted from 0 in the model's order", Whole: true}, Y: Axis{Label: label}}
-		order := floats.Span(make([]float64, m.NumStates()), 0, float64(m.NumStates()-1))
-		for _, panel := range panels {
-			// Neighbours in the order may have nothing in common, so few points are not joined.
-			chart.Series = append(chart.Series, Series{Name: panel.Title, X: order, Y: panel.Values, Scatter: len(order) <= 100})
-		}
-		section.Pictures = append(section.Pictures, chart)
+		section.Pictures = append(section.Pictures, allStates(label, panels))
 	}
 	section.Pictures = append(section.Pictures, table)
 	if len(panels) == 1 && panels[0].Policy != nil && live > len(states) {
 		section.Pictures = append(section.Pictures, a.actionShares(panels[0].Policy, live))
 	}
 	return section
+}
+
+// allStates plots values in the model's order if that says something, and otherwise sorted.
+func allStates(label string, panels []Panel) Chart {
+	chart := Chart{Title: "All states", X: Axis{Label: "state, counted from 0 in the model's order", Whole: true}, Y: Axis{Label: label}}
+	for _, panel := range panels {
+		order := floats.Span(make([]float64, len(panel.Values)), 0, float64(len(panel.Values)-1))
+		chart.Series = append(chart.Series, Series{Name: panel.Title, X: order, Y: panel.Values, Scatter: len(order) <= 100})
+	}
+	if !slices.ContainsFunc(chart.Series, func(s Series) bool { return s.Scatter || !jagged(s.Y) }) {
+		chart.X.Label = "states, from the lowest " + label + " to the highest"
+		for i, s := range chart.Series {
+			chart.Series[i].Y = slices.Sorted(slices.Values(s.Y))
+		}
+	}
+	return chart
+}
+
+// jagged reports whether neighbours in a list differ by much, for its spread.
+func jagged(values []float64) bool {
+	return floats.Distance(values[1:], values[:len(values)-1], 1)/float64(len(values)) > stat.StdDev(values, nil)/2
 }
 
 func (a *Atlas) actionShares(policy *mdp.Policy, live int) Ranges {

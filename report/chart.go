@@ -69,6 +69,7 @@ func (c Chart) WriteSVG(w io.Writer) error {
 		return err
 	}
 	p.Title.Text, p.Legend.Left = text(c.Title), true
+	p.Legend.XOffs, p.Legend.YOffs, p.Legend.Padding = 8, 6, 3
 	for _, k := range keys {
 		p.Legend.Add(shortName(k.Name), k.sample)
 	}
@@ -172,13 +173,14 @@ func (s *span) dress(a *plot.Axis) {
 // maxPoints is about one for each pixel.
 const maxPoints = 500
 
-// kept returns the indices of the points to draw.
-func (s Series) kept() (indices []int) {
-	stretch := 1
-	if len(s.Y) > maxPoints {
-		stretch = 2*len(s.Y)/maxPoints + 1
-	}
-	for first := 0; first < len(s.Y); first += stretch {
+// kept returns the indices of the points to draw. Stretches are about equally wide on the axis.
+func (s Series) kept(x Axis) (indices []int) {
+	for first, stretch := 0, 1; first < len(s.Y); first += stretch {
+		if count := len(s.Y); count > maxPoints && x.Log {
+			stretch = int(2*float64(first)*math.Log(float64(count))/maxPoints) + 1
+		} else if count > maxPoints {
+			stretch = 2*count/maxPoints + 1
+		}
 		low, high := first, first
 		for i := first; i < min(first+stretch, len(s.Y)); i++ {
 			if s.Y[i] < s.Y[low] {
@@ -200,7 +202,7 @@ type run struct{ middle, lower, upper plotter.XYs }
 // runs splits the series at its gaps, and stretches the spans over it.
 func (s Series) runs(x, y *span) (runs []run, missing bool) {
 	open := false
-	for _, i := range s.kept() {
+	for _, i := range s.kept(x.Axis) {
 		if !x.shows(s.X[i]) || !y.shows(s.Y[i]) {
 			open, missing = false, true
 			continue

@@ -81,12 +81,14 @@ func integers(name string) (found []int) {
 // strides returns the commonest differences, above 1, between the numbers of a state and the next: the likely widths.
 func strides(m *mdp.Model, numbers []int) []int {
 	const sampled, most = 20_000, 3
-	mass := map[int]float64{}
+	mass, total := map[int]float64{}, 0.0
 	moves(m, sampled, func(from, to int, probability float64) {
+		total += probability
 		if stride := max(numbers[from]-numbers[to], numbers[to]-numbers[from]); stride > 1 && min(numbers[from], numbers[to]) >= 0 {
 			mass[stride] += probability
 		}
 	})
+	maps.DeleteFunc(mass, func(_ int, moved float64) bool { return moved < total/50 })
 	widths := slices.SortedFunc(maps.Keys(mass), func(a, b int) int { return cmp.Or(cmp.Compare(mass[b], mass[a]), a-b) })
 	return widths[:min(len(widths), most)]
 }

@@ -33,7 +33,7 @@ const (
 	maxLabelled   = 150 // blocks that each get a number and a tooltip
 	endFill       = "#59616d"
 	unenteredFill = "#cfc6b8"
-	infiniteFill  = "#f0c9a8"
+	infiniteFill  = "#f2b8cf"
 )
 
 // A block is a square of one or more cells.
@@ -214,10 +214,10 @@ const (
 	jumpLegend      = "A diamond is an action that leads to a distant cell."
 	startLegend     = "An orange frame marks the start."
 	endLegend       = "Episodes end in the dark grey cells."
-	unenteredLegend = "No move leads into the taupe cells."
-	unvisitedLegend = "The policy does not visit the blank cells."
+	unenteredLegend = "No move leads into the beige cells."
+	unvisitedLegend = "The policy spends no time, or next to none, in the blank cells."
 	gapLegend       = "Hatched cells are not states."
-	infiniteLegend  = "Peach cells have no finite value."
+	infiniteLegend  = "Pink cells have no finite value."
 	strayLegend     = "A few states have no place on the map."
 )
 

@@ -62,7 +62,7 @@ var files embed.FS
 
 // Templates are parsed on first use, so that a run with no report pays nothing.
 var templates = sync.OnceValue(func() *template.Template {
-	functions := template.FuncMap{"text": text, "name": shortName}
+	functions := template.FuncMap{"text": text, "name": shortName, "rowName": rowName, "headline": headline}
 	return template.Must(template.New("").Funcs(functions).ParseFS(files, "page.html", "page.css"))
 })
 

@@ -61,8 +61,11 @@ func TestTicksAreRoundAndDistinct(t *testing.T) {
 func TestThinningKeepsSpikes(t *testing.T) {
 	s := Series{X: floats.Span(make([]float64, 1e6), 0, 1), Y: make([]float64, 1e6)}
 	s.Y[123_457], s.Y[765_431] = 9, -9
-	if kept := s.kept(); len(kept) > maxPoints+2 || !slices.Contains(kept, 123_457) || !slices.Contains(kept, 765_431) {
+	if kept := s.kept(Axis{}); len(kept) > maxPoints+2 || !slices.Contains(kept, 123_457) || !slices.Contains(kept, 765_431) {
 		t.Errorf("kept %d points, or lost a spike", len(kept))
+	}
+	if kept := s.kept(Axis{Log: true}); len(kept) > maxPoints || kept[10] != 10 {
+		t.Errorf("on a log axis, kept %d points, beginning with %v", len(kept), kept[:11])
 	}
 	if !strings.Contains(html(t, Section{Pictures: []Picture{Chart{Series: []Series{s}}}}), "highest and lowest point") {
 		t.Error("the page does not say that points were left out")

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"html/template"
 	"math"
 	"strconv"
 	"strings"
@@ -15,6 +16,20 @@ func text(s string) string { return spelled(s, 4000) }
 
 // shortName is text for a label.
 func shortName(s string) string { return spelled(s, 100) }
+
+// rowName is text for a label that shares its line with a picture.
+func rowName(s string) string { return spelled(s, 44) }
+
+// headline is text whose numbers do not break at a minus sign.
+func headline(s string) template.HTML {
+	words := strings.Split(template.HTMLEscapeString(text(s)), " ")
+	for i, word := range words {
+		if strings.Contains(word, "-") && len(word) <= 20 {
+			words[i] = `<span class="whole">` + word + "</span>"
+		}
+	}
+	return template.HTML(strings.Join(words, " "))
+}
 
 // spelled keeps both ends of a long text, since names often differ only in the last letters.
 func spelled(s string, most int) string {
@@ -80,7 +95,7 @@ func sentences(parts ...string) string {
 }
 
 // maxRows is the most rows that a picture shows.
-const maxRows = 40
+const maxRows = 25
 
 // firstRows cuts a long list, and returns a sentence that says so.
 func firstRows[T any](rows []T) ([]T, string) {

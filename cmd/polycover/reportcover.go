@@ -7,9 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/polycover/polycover/compress"
 	"github.com/polycover/polycover/mdp"
 	"github.com/polycover/polycover/proof"
 	"github.com/polycover/polycover/radius"
@@ -79,7 +77,7 @@ func (f *coverFields) radii(title string, rows ...report.Range) report.Ranges {
 func (f *coverFields) coverFigures(radiusText string, upper number) []report.Figure {
 	figures := []report.Figure{figure("Radius", radiusText, "proved"), figure("Policies", fmt.Sprint(f.Policies), fmt.Sprintf("for %d state–action pairs", f.Pairs))}
 	if episodes := radius.Episodes(float64(upper), summaryError); !math.IsInf(episodes, 1) {
-		figures = append(figures, figure("Episodes that are enough", roundedUp(episodes), "for a standard error of 1% of the largest possible value"))
+		figures = append(figures, figure("Enough episodes", roundedUp(episodes), "for a standard error of 1% of the largest possible value"))
 	}
 	return figures
 }
@@ -162,7 +160,7 @@ func (f *coverFields) ladderChart(name string, ladder []rung) report.Chart {
 func (r *compressResult) illustrate(ctx context.Context, p *report.Page) {
 	p.Title = "a few policies whose data can judge every policy"
 	r.lead(p, "A radius of at most %s is proved with %s.", roundedUp(float64(r.Radius.Upper)), policyCount(r.Policies))
-	p.Figures = append(r.coverFigures(boundsText(r.Radius), r.Radius.Upper), figure("Radius of uniform logging", boundsText(atLeast(r.Uniform)), "proved"))
+	p.Figures = append(r.coverFigures(boundsText(r.Radius), r.Radius.Upper), figure("Uniform logging", boundsText(atLeast(r.Uniform)), "its radius, proved"))
 	p.Text = append(p.Text, worth(r.Radius.Upper), radiusMeaning, "The search is local, so a better cover may exist. What is proved is the radius of this one.")
 	if r.Status == radius.Undecided {
 		p.Text = append(p.Text, fmt.Sprintf("The search did not reach sigma %v. Any cover that does needs at least %s, and perhaps far more.", r.Sigma, policyCount(r.Needed)))
@@ -190,62 +188,9 @@ func (r *compressResult) illustrate(ctx context.Context, p *report.Page) {
 	}
 }
 
-func (r *classResult) illustrate(ctx context.Context, p *report.Page) {
-	p.Title = "a few policies whose data can judge a class"
-	r.lead(p, "Each of the class's %s is within a radius of %s of a cover with %s.", policyCount(r.Class), roundedUp(float64(r.Radius.Upper)), policyCount(r.Policies))
-	if math.IsInf(float64(r.Radius.Upper), 1) {
-		p.Text = nil
-		r.lead(p, "No cover with %s was found that can judge the whole class: the radius is infinite.", policyCount(r.Policies))
-		p.Caution = true
-	}
-	p.Figures = r.coverFigures(boundsText(r.Radius), r.Radius.Upper)
-	p.Text = append(p.Text, strings.Replace(radiusMeaning, "any policy", "any policy of the class", 1), "Nothing is claimed for policies outside the class; check measures that.")
-	if r.Stopped != string(radius.Answered) {
-		p.Text = append(p.Text, "The search was not exhaustive, so a better choice may exist.")
-	}
-	pictures := []report.Picture{r.ladderChart("best cover found: at most (proved)", r.ladder(ctx))}
-	if distances, closest, err := divergences(ctx, r.model, r.members, r.class); err == nil {
-		each := report.Ranges{
-			Title: "Data lost by each policy of the class, the worst first", Caption: "These are computed in plain floating point; only the radius is proved.",
-			Axis: report.Axis{Label: "factor lost", Log: true, Include: []float64{1, 2}}, Level: r.sigmaLevel(),
-		}
-		for k, distance := range distances {
-			row := report.Range{Name: r.class[k].Name(), Text: "infinite", Value: distance, Lower: distance, Upper: distance}
-			if !math.IsInf(distance, 1) {
-				row.Text = report.Number(distance) + ", with " + brief(r.Members[closest[k]])
-			}
-			each.Rows = append(each.Rows, row)
-		}
-		slices.SortStableFunc(each.Rows, func(a, b report.Range) int { return cmp.Compare(b.Value, a.Value) })
-		pictures = append(pictures, each)
-	}
-	atlas := atlasFor(p, r.model)
-	p.Sections = []report.Section{
-		section("How well the class is covered", "", pictures...),
-		atlas.Time(ctx, timeTitle, policyPanels(r.members...)...),
-	}
-	if r.Policies < r.Class {
-		worst := witnessSection(ctx, atlas, r.members, r.farthest, r.Radius.Lower)
-		worst.Title += ": " + brief(r.Farthest)
-		p.Sections = append(p.Sections, worst)
-	}
-}
-
-// ladder covers the class again with a few smaller numbers of policies, as far as a second allows.
-func (r *classResult) ladder(ctx context.Context) (ladder []rung) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	for k := 1; k < r.Policies && ctx.Err() == nil; k += 1 + k/4 {
-		if found, err := compress.Class(ctx, r.model, r.class, compress.Options{Policies: k, Time: 100 * time.Millisecond}); err == nil {
-			ladder = append(ladder, rung{k, found.Radius.Upper})
-		}
-	}
-	return append(ladder, rung{r.Policies, float64(r.Radius.Upper)})
-}
-
 func (r *checkResult) illustrate(ctx context.Context, p *report.Page) {
 	p.Title = "how well given policies cover all others"
-	r.lead(p, "The radius of %s is %s.", policyCount(r.Policies), boundsText(r.Radius))
+	r.lead(p, "With %s, the radius is %s.", policyCount(r.Policies), boundsText(r.Radius))
 	p.Figures, p.Text = r.coverFigures(boundsText(r.Radius), r.Radius.Upper), append(p.Text, worth(r.Radius.Upper), radiusMeaning, r.caveat())
 	if math.IsInf(float64(r.Radius.Lower), 1) {
 		p.Caution = true

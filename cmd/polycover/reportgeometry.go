@@ -17,7 +17,7 @@ const maxDrawnCentres = 40
 
 func (r *geometryCheckResult) illustrate(_ context.Context, p *report.Page) {
 	p.Title = "how well some distributions cover the rest"
-	r.lead(p, "The radius of %s is %s.", counted(r.Policies, "centre", "centres"), boundsText(r.Radius))
+	r.lead(p, "With %s, the radius is %s.", counted(r.Policies, "centre", "centres"), boundsText(r.Radius))
 	p.Figures = []report.Figure{figure("Radius", boundsText(r.Radius), "proved"), figure("Centres", fmt.Sprint(r.Policies), fmt.Sprintf("with %d coordinates", len(r.centres.Rows[0])))}
 	p.Text = append(p.Text, "The divergence of a distribution d from a centre q is Σ d²/q: the factor of data that is lost by sampling from q to learn about d. "+
 		"The radius is the largest divergence of any allowed distribution from its closest centre.")

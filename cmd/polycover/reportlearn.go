@@ -52,7 +52,8 @@ func explainRuns(p *report.Page, runs int, stopped string) (basis string) {
 		p.Text = append(p.Text, "This is one run, so nothing here says how much another seed would differ. --runs 10 gives means with 95% bands.")
 		return "one run"
 	}
-	p.Text = append(p.Text, fmt.Sprintf("Figures are means of %d runs. Bands, bars and ± are 95%% confidence intervals of those means: estimates, not proved bounds.", runs))
+	p.Text = append(p.Text, fmt.Sprintf("Figures are means of %d runs. Bands, bars and ± are 95%% confidence intervals of those means: estimates, not proved bounds. "+
+		"Where two methods' intervals overlap, their order may be chance.", runs))
 	return fmt.Sprintf("mean of %d runs", runs)
 }
 
