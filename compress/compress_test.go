@@ -133,6 +133,24 @@ func TestTinyOccupancies(t *testing.T) {
 	}
 }
 
+// Each part is two arms, whose best radius with k policies is known, and the whole radius is their mean.
+func TestSeparateParts(t *testing.T) {
+	var rows []mdp.Row
+	for _, state := range []string{"a", "b", "c"} {
+		for _, action := range []string{"0", "1"} {
+			rows = append(rows, mdp.Row{State: state, Action: action, Next: state, Probability: 1, Reward: 1})
+		}
+	}
+	m := fixture.Table(t, 0.9, rows...).WithUniformStart()
+	for policies, want := range map[int]float64{2: (4.0/3 + 4) / 3, 4: (8.0/3 + 2) / 3, 8: 4.0 / 3} {
+		r := fixture.Must(compress.Cover(t.Context(), m, compress.Options{Policies: policies}))
+		checkBounds(t, m, r, rand.New(rand.NewPCG(7, 7)))
+		if r.Radius.Upper > 1.002*want || r.Radius.Lower < 0.98*r.Radius.Upper {
+			t.Errorf("%d policies: radius %v, want at most %v", policies, r.Radius, want)
+		}
+	}
+}
+
 func TestMorePoliciesNeverHurt(t *testing.T) {
 	m, before := chain(t, 4, 0.4, 0.9), math.Inf(1)
 	for k := 1; k <= 7; k++ {

@@ -19,7 +19,8 @@ type ladder struct {
 	*search
 	basis *cells.Basis
 	// top is the best search with the most cells so far.
-	top *cells.Search
+	top   *cells.Search
+	parts []*part
 	// work and spent give the machine's speed.
 	work  float64
 	spent time.Duration
@@ -29,7 +30,7 @@ func (s *search) climb(ctx context.Context) {
 	if s.covered() || !s.fits(1) || ctx.Err() != nil {
 		return
 	}
-	l := &ladder{search: s, basis: cells.NewBasis(s.System, s.scale, 1)}
+	l := s.newLadder()
 	most := s.Policies
 	for !s.fits(most) || most > 1 && s.NumPairs() == s.NumStates() {
 		most--
@@ -38,17 +39,17 @@ func (s *search) climb(ctx context.Context) {
 	if s.hurried = l.basis.Seconds(1, 60+cells.ProofSteps)/float64(parallel.Threads(0)) > time.Until(s.deadline).Seconds(); s.hurried {
 		return
 	}
-	l.top = l.basis.NewSearch([][]float64{s.scale}, l.random(1, 0))
-	l.timed(func() {
-		l.finish(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Centring: 600, Frozen: 150}), l.share(min(most, 3)))
-	})
+	l.timed(func() { l.firstRung(ctx, l.share(min(most, 3))) })
+	if most > 1 {
+		l.parts = findParts(s.System)
+	}
 	for k := 2; k <= most && !s.covered() && ctx.Err() == nil && !l.hopeless(); k++ {
 		if s.Sigma == 0 && k < most && l.duration(l.effortFor(k).work+l.effortFor(most).work) > time.Until(s.deadline) {
 			l.leap(ctx, most)
 			return
 		}
 		below := l.top
-		l.timed(func() { l.top = l.rung(ctx, below, 0) })
+		l.timed(func() { l.top = l.nextRung(ctx) })
 		// A near miss is worth more tries, since they may save a policy.
 		for again := 1; again <= 2 && l.top != below && !s.covered() && s.best.proof.Radius() < 1.02*s.Sigma && ctx.Err() == nil; again++ {
 			l.timed(func() { l.rung(ctx, below, again) })
@@ -56,8 +57,29 @@ func (s *search) climb(ctx context.Context) {
 	}
 }
 
+func (s *search) newLadder() *ladder {
+	return &ladder{search: s, basis: cells.NewBasis(s.System, s.scale, 1)}
+}
+
+func (l *ladder) firstRung(ctx context.Context, deadline time.Time) {
+	l.top = l.basis.NewSearch([][]float64{l.scale}, l.random(1, 0))
+	l.finish(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Centring: 600, Frozen: 150}), deadline)
+}
+
+// nextRung prefers a product of the parts' cells. A small model can afford the usual race as well.
+func (l *ladder) nextRung(ctx context.Context) *cells.Search {
+	k := l.top.Len() + 1
+	product := l.product(ctx, k)
+	if product == nil {
+		return l.rung(ctx, l.top, 0)
+	} else if l.effortFor(k).tries <= 2 || l.covered() {
+		return product
+	}
+	return slices.MinFunc([]*cells.Search{product, l.rung(ctx, l.top, 0)}, byEstimate)
+}
+
 func (l *ladder) random(k, try int) *rand.Rand {
-	return rand.New(rand.NewPCG(l.Seed, uint64(k)<<32|uint64(try)))
+	return rand.New(rand.NewPCG(l.Seed, uint64(k)<<32|uint64(uint32(try))))
 }
 
 func (l *ladder) timed(run func()) {
@@ -172,6 +194,9 @@ func (l *ladder) begin(below *cells.Search, try int, inPlace bool) *cells.Search
 // leap goes straight to the most policies, by doubling, when there is no time for the rungs between.
 func (l *ladder) leap(ctx context.Context, most int) {
 	l.hurried = true
+	if l.product(ctx, most) != nil {
+		return
+	}
 	for l.top.Len() < most && ctx.Err() == nil {
 		for _, k := range l.top.WorstFirst()[:min(l.top.Len(), most-l.top.Len())] {
 			l.top.Split(k, 3)

@@ -1,14 +1,11 @@
 package cells
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/graph/simple"
-	"gonum.org/v1/gonum/graph/topo"
 )
 
 func gaussian(length int, random *rand.Rand) []float64 {
@@ -21,35 +18,20 @@ func gaussian(length int, random *rand.Rand) []float64 {
 
 // Band gives each cell a band of states, of equal mass and by distance from the
 // start: a cell holds the policies that spend unusually long in its band.
-//
-// A model may fall into parts that no episode crosses. A cut across several of them
-// gains almost nothing, so each prime factor of the number of cells goes to one part.
 func (s *Search) Band() {
 	for _, score := range s.scores {
 		floats.Scale(1e-3, score) // What is left separates cells whose bands are empty.
 	}
-	parts := s.parts()
-	bands := slices.Repeat([]int{1}, len(parts))
-	for left, factor, turn := s.Len(), 2, 0; left > 1; {
-		if left%factor != 0 {
-			factor++
-			continue
-		}
-		bands[turn%len(parts)] *= factor
-		left, turn = left/factor, turn+1
+	states := slices.DeleteFunc(slices.Clone(s.Outward), func(state int32) bool { return s.ModelState[state] < 0 })
+	total, mass := 0.0, 0.0
+	for _, state := range states {
+		first, end := s.Pairs(int(state))
+		total += floats.Sum(s.scale[first:end])
 	}
-	for k, score := range s.scores {
-		for at, part := range parts {
-			own, mass := k%bands[at], 0.0
-			k /= bands[at]
-			for _, state := range part.states {
-				inBand := bands[at] > 1 && min(int(mass/part.mass*float64(bands[at])), bands[at]-1) == own
-				for i, end := s.Pairs(int(state)); i < end; i++ {
-					if mass += s.scale[i]; inBand {
-						score[i] += s.root[i]
-					}
-				}
-			}
+	for _, state := range states {
+		score := s.scores[min(int(mass/total*float64(s.Len())), s.Len()-1)]
+		for i, end := s.Pairs(int(state)); i < end; i++ {
+			mass, score[i] = mass+s.scale[i], score[i]+s.root[i]
 		}
 	}
 	for _, score := range s.scores {
@@ -165,48 +147,4 @@ func (s *Search) moveScores(gradients [][][]float64, momentum [][]float64, strid
 		floats.AddScaled(s.scores[k], min(length, 0.5*stride*(1-progress)*nearest/floats.Norm(momentum[k], 2)), momentum[k])
 	}
 	s.normalise()
-}
-
-// A part lists states by their distance from the start.
-type part struct {
-	states []int32
-	mass   float64
-}
-
-// parts returns the model's connected parts, the heaviest first. The end of an
-// episode connects nothing, and parts much lighter than the first are left out.
-func (b *Basis) parts() []*part {
-	links := simple.NewUndirectedGraph()
-	for state, own := range b.ModelState {
-		if own >= 0 {
-			links.AddNode(simple.Node(state))
-		}
-	}
-	for _, column := range b.Columns {
-		for _, term := range column[1:] {
-			if from, to := simple.Node(column[0].Index), simple.Node(term.Index); b.ModelState[to] >= 0 {
-				links.SetEdge(simple.Edge{F: from, T: to})
-			}
-		}
-	}
-	partOf := make([]*part, b.NumStates())
-	for _, nodes := range topo.ConnectedComponents(links) {
-		own := new(part)
-		for _, node := range nodes {
-			partOf[node.ID()] = own
-		}
-	}
-	var parts []*part
-	for _, state := range b.Outward {
-		if own := partOf[state]; own != nil {
-			if own.states == nil {
-				parts = append(parts, own)
-			}
-			first, end := b.Pairs(int(state))
-			own.states, own.mass = append(own.states, state), own.mass+floats.Sum(b.scale[first:end])
-		}
-	}
-	slices.SortStableFunc(parts, func(a, b *part) int { return cmp.Compare(b.mass, a.mass) })
-	heaviest := parts[0].mass
-	return slices.DeleteFunc(parts, func(p *part) bool { return p.mass < heaviest/2 })
 }
