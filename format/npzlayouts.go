@@ -9,8 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/polycover/polycover/internal/memory"
 	"github.com/polycover/polycover/internal/npz"
+	"github.com/polycover/polycover/internal/parallel"
 	"github.com/polycover/polycover/mdp"
 )
 
@@ -59,26 +62,37 @@ func (a *arrays) sparseRows() (c mdp.CSR, err error) {
 // maxWholeArray is the length up to which a dense array is read whole, which is faster than streaming it twice.
 const maxWholeArray = 1 << 26
 
-// packRows moves the non-zeros to the front of the array.
+// packRows counts the non-zeros of each row, and then keeps them, on all cores.
 func (a *arrays) packRows(c *mdp.CSR) error {
 	values, err := a.probabilities.Floats(a.ctx)
 	if err != nil {
 		return err
 	}
-	next, entries := memory.Zeros[int32](len(values)), 0
-	c.FirstEntry = make([]int32, 1, len(values)/c.States+1)
-	for row := range slices.Chunk(values, c.States) {
-		for state, value := range row {
+	rows, parts := len(values)/c.States, len(values)>>16+1
+	eachRow := func(visit func(row int, values []float64)) {
+		parallel.For(0, parts, func(_, part int) {
+			for row := part * rows / parts; row < (part+1)*rows/parts; row++ {
+				visit(row, values[row*c.States:][:c.States])
+			}
+		})
+	}
+	c.FirstEntry = make([]int32, rows+1)
+	eachRow(func(row int, values []float64) {
+		c.FirstEntry[row+1] = int32(floats.Count(func(value float64) bool { return value != 0 }, values))
+	})
+	for row := range rows {
+		c.FirstEntry[row+1] += c.FirstEntry[row]
+	}
+	c.Next, c.Probability = memory.Zeros[int32](int(c.FirstEntry[rows])), memory.Zeros[float64](int(c.FirstEntry[rows]))
+	eachRow(func(row int, values []float64) {
+		entry := c.FirstEntry[row]
+		for state, value := range values {
 			if value != 0 {
-				next[entries], values[entries] = int32(state), value
-				entries++
+				c.Next[entry], c.Probability[entry] = int32(state), value
+				entry++
 			}
 		}
-		c.FirstEntry = append(c.FirstEntry, int32(entries))
-	}
-	if c.Next, c.Probability = next[:entries:entries], values[:entries:entries]; entries < len(values)/2 {
-		c.Next, c.Probability = slices.Clone(c.Next), slices.Clone(c.Probability)
-	}
+	})
 	return nil
 }
 

@@ -59,6 +59,7 @@ func (cmd *evaluateCommand) Run(c *console) error {
 	defer cancel()
 	answer := &evaluateResult{cmd: cmd, model: m}
 	var saved []format.PairValues
+	prepareMemory(m)
 	var handed [][]float64
 	h := c.handover()
 	withPairs := cmd.Values != "" || h.wantsPairs(max(cmd.solveOptions().Horizon, 100*len(schedules)-1))

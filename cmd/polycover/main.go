@@ -9,7 +9,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -75,7 +77,7 @@ func run(ctx context.Context, arguments []string, stdout, stderr io.Writer) exit
 	c := &console{ctx: ctx, stdout: stdout, stderr: stderr}
 	parser := kong.Must(&line, kong.Name("polycover"), kong.Writers(stdout, stderr), kong.Vars{"version": version}, kong.Bind(c),
 		kong.Description("Find a few policies whose data can judge every policy of a finite MDP, and prove how well."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.WithHyphenPrefixedParameters(true))
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.WithHyphenPrefixedParameters(true), onlyCommand(arguments))
 	if len(arguments) == 0 {
 		arguments = []string{"--help"}
 	}
@@ -92,6 +94,23 @@ func run(ctx context.Context, arguments []string, stdout, stderr io.Writer) exit
 	}
 	c.json, c.quiet = line.JSON, line.Quiet
 	return finish(line.Handover.around(c, func() error { return command.Run() }), stderr)
+}
+
+// onlyCommand spares the parser the commands that were not named, whose set-up takes longer than a small solve.
+func onlyCommand(arguments []string) kong.Option {
+	var others []string
+	isNamed := false
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[commandLine]()) {
+		if _, isCommand := field.Tag.Lookup("cmd"); isCommand && len(arguments) > 0 && arguments[0] == strings.ToLower(field.Name) {
+			isNamed = true
+		} else if isCommand {
+			others = append(others, field.Name)
+		}
+	}
+	if !isNamed {
+		return kong.IgnoreFields()
+	}
+	return kong.IgnoreFields(`^commandLine\.(` + strings.Join(others, "|") + `)$`)
 }
 
 // finish prints a command's error, if any, and returns the exit status.

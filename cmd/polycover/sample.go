@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/polycover/polycover/format"
 	"github.com/polycover/polycover/mdp"
@@ -87,14 +88,14 @@ func (cmd *sampleCommand) stream(c *console, m *mdp.Model, policies []*mdp.Polic
 	defer d.discard()
 	var sampleErr error
 	var columns logColumns
-	h := c.handover()
+	h, isKept := c.handover(), !strings.EqualFold(cmd.Output, os.DevNull)
 	err = d.fill(func(w io.Writer) error {
 		log, rows := format.NewLogWriter(w), 0
 		done, sampleErr = offpolicy.Sample(c.ctx, m, policies, options, func(row *mdp.LogRow) error {
 			if h != nil {
 				columns.add(row)
 			}
-			if cmd.Output != os.DevNull {
+			if isKept {
 				log.Write(row)
 			}
 			if rows++; rows%(1<<18) != 0 {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/polycover/polycover/format"
+	"github.com/polycover/polycover/internal/memory"
 	"github.com/polycover/polycover/mdp"
 	"github.com/polycover/polycover/solve"
 )
@@ -143,6 +144,7 @@ func (cmd *solveCommand) Run(c *console) error {
 	ctx, cancel := cmd.deadline(c)
 	defer cancel()
 	c.progress("solving %s", counted(m.NumStates(), "state", "states"))
+	prepareMemory(m)
 	r, err := solve.Solve(ctx, m, options)
 	if err == nil && losesFromEveryStart(m, r) {
 		err = fmt.Errorf("%w: at discount 1, every policy may go on losing for ever", solve.ErrUnbounded)
@@ -160,6 +162,11 @@ func (cmd *solveCommand) Run(c *console) error {
 		interval{number(slices.Min(r.Values)), number(slices.Max(r.Values))}, m.NumStates(), r.Iterations, seconds, cmd, m, r,
 	})
 	return openUnlessConverged(err, r.Stopped)
+}
+
+// prepareMemory readies about as much as solving a model takes.
+func prepareMemory(m *mdp.Model) {
+	memory.Prepare(min(400*m.NumStates()+16*m.NumPairs()+4*len(m.Rows().Next), 1<<28))
 }
 
 func losesFromEveryStart(m *mdp.Model, r *solve.Result) bool {

@@ -1,7 +1,10 @@
 // Package memory allocates large arrays.
 package memory
 
-import "unsafe"
+import (
+	"runtime"
+	"unsafe"
+)
 
 const hugePage = 2 << 20
 
@@ -14,6 +17,16 @@ func Make[T any](length, capacity int) []T {
 		adviseHuge(bytes[-uintptr(unsafe.Pointer(&bytes[0]))%hugePage:])
 	}
 	return list
+}
+
+// Prepare asks for huge pages under about the next size bytes that the process allocates, in arrays
+// of any length. It is for a command about to do short work in fresh memory, where page faults can
+// take half the time. The block is never touched, so what is not used costs nothing.
+func Prepare(size int) {
+	if runtime.GOOS == "linux" && size >= 2*hugePage {
+		Zeros[byte](size)
+		runtime.GC()
+	}
 }
 
 // Zeros is Make with no spare capacity.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
+	"os"
 	"slices"
 	"unsafe"
 
@@ -26,10 +27,14 @@ func Bytes[T any](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(values[0])))
 }
 
-// Checksums returns the CRC of each block, on all cores if they are long.
+// Checksums returns the CRC of each megabyte of each block, found on all cores.
 func Checksums(blocks ...[]byte) []int32 {
-	sums := make([]int32, len(blocks))
-	parallel.For(min(parallel.Threads(0), len(blocks[0])>>20+1), len(blocks), func(_, i int) { sums[i] = int32(crc32.ChecksumIEEE(blocks[i])) })
+	var chunks [][]byte
+	for _, block := range blocks {
+		chunks = slices.AppendSeq(chunks, slices.Chunk(block, 1<<20))
+	}
+	sums := make([]int32, len(chunks))
+	parallel.For(0, len(chunks), func(_, i int) { sums[i] = int32(crc32.ChecksumIEEE(chunks[i])) })
 	return sums
 }
 
@@ -41,6 +46,9 @@ func (a *Array) Direct() bool {
 
 // Floats returns the elements in C order.
 func (a *Array) Floats(ctx context.Context) ([]float64, error) {
+	if values := mapped[float64](a, 'f'); values != nil {
+		return values, nil
+	}
 	values := memory.Zeros[float64](a.Len)
 	if a.Direct() {
 		return values, readDirect(ctx, a, values, a.kind == 'f' && a.width == 8)
@@ -53,6 +61,9 @@ func (a *Array) Floats(ctx context.Context) ([]float64, error) {
 
 // Ints returns the elements in C order. They must be whole numbers that fit.
 func (a *Array) Ints(ctx context.Context) ([]int32, error) {
+	if values := mapped[int32](a, 'i'); values != nil {
+		return values, nil
+	}
 	values := memory.Zeros[int32](a.Len)
 	if a.Direct() && a.kind == 'i' {
 		return values, readDirect(ctx, a, values, a.width == 4)
@@ -64,6 +75,22 @@ func (a *Array) Ints(ctx context.Context) ([]int32, error) {
 		values[index] = int32(value)
 		return nil
 	})
+}
+
+// mapped returns a long array without copying it, if it is aligned and has no checksum. The Python
+// client writes such archives, and leaves them alone; NumPy's always have checksums.
+func mapped[T float64 | int32](a *Array, kind byte) []T {
+	file, isFile := a.source.(*os.File)
+	if !isFile || a.file.CRC32 != 0 || a.Len < chunkLen || !a.Direct() || a.kind != kind || a.width != int(unsafe.Sizeof(T(0))) {
+		return nil
+	}
+	start, err := a.file.DataOffset()
+	info, _ := file.Stat()
+	if start += a.offset; err != nil || info == nil || start%8 != 0 || start+int64(a.Len*a.width) > info.Size() {
+		return nil
+	}
+	region := memory.Map(file, start, a.Len*a.width)
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(region))), len(region)/a.width)
 }
 
 func (a *Array) notIndex(value any) error {

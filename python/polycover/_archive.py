@@ -15,6 +15,7 @@ Array: TypeAlias = NDArray[Any]
 Member: TypeAlias = Array | list[Array]
 
 _LARGE = 0xFFFFFFFF  # The true value is in the zip64 field.
+_FIXED_BYTES = 30 + 28 + 11  # of the two headers before an array, which is aligned so that it can be mapped
 
 
 def numbers(value: Any, what: str) -> Array:
@@ -60,9 +61,11 @@ def write_archive(path: str, members: Mapping[str, Member]) -> None:
             parts = member if isinstance(member, list) else [member]
             shape = (sum(map(len, parts)),) if isinstance(member, list) else member.shape
             dtype = np.result_type(*{part.dtype for part in parts})
-            header = repr({"descr": dtype.str, "fortran_order": False, "shape": shape}).encode() + b"\n"
+            header = repr({"descr": dtype.str, "fortran_order": False, "shape": shape}).encode()
+            label = name.encode() + b".npy"
+            header += b" " * (-(file.tell() + _FIXED_BYTES + len(label) + len(header)) % 64) + b"\n"
             header = b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header
-            label, size = name.encode() + b".npy", len(header) + math.prod(shape) * dtype.itemsize
+            size = len(header) + math.prod(shape) * dtype.itemsize
             # Stored as it is, in 1980, with a checksum of 0, which stands for none.
             entry = struct.pack("<5H3IH", 45, 0x800, 0, 0, 33, 0, _LARGE, _LARGE, len(label))
             zip64 = struct.pack("<2H3Q", 1, 24, size, size, file.tell())

@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 # The most tasks into which runs are split. Each reads the model anew.
 _MOST_PARTS = 64
+# The flags that name inputs, among the commands that are split.
+_READ = ("model", "start", "rewards", "class", "policy", "features")
 
 
 def _stoppable(stop: str, task: Callable[[], T]) -> T:
@@ -46,8 +48,9 @@ def _gather(executor: Executor | None, tasks: Sequence[Callable[[], T]]) -> list
         for task in tasks:
             futures.append(executor.submit(_stoppable, str(stop), task))
         for future in futures:
-            while not concurrent.futures.wait([future], 0.2).done and not future.cancelled():
-                pass  # On Windows, a wait with no end cannot be interrupted.
+            # On Windows, a wait with no end cannot be interrupted. A Dask client's futures are of another kind.
+            while isinstance(future, concurrent.futures.Future) and not future.done():
+                concurrent.futures.wait([future], 0.2)
             future.result()
         return [future.result() for future in futures]
     except BaseException:
@@ -60,13 +63,14 @@ def _gather(executor: Executor | None, tasks: Sequence[Callable[[], T]]) -> list
 
 def _for_workers(call: Call) -> Call:
     """Return a call that carries its input files, and saves nothing on the worker."""
-    inputs = {name.removesuffix("_").replace("_", "-") for name in INPUTS} - {"policies"}
     flags = {
-        flag: [travelling(value) for value in values] if flag in inputs else values
+        flag: [travelling(flag, value) for value in values] if flag in _READ else values
         for flag, values in call.flags.items()
         if flag not in OUTPUTS and not flag.startswith("hand-")
     }
-    return replace(call, flags=flags, positional={name: travelling(value) for name, value in call.positional.items()})
+    return replace(
+        call, flags=flags, positional={name: travelling(name, value) for name, value in call.positional.items()}
+    )
 
 
 def _whole(name: str, value: Any) -> int:
@@ -108,9 +112,6 @@ def _check_outputs(call: Call) -> None:
         if not (is_fit and os.access(os.path.dirname(real), os.W_OK)):
             raise InputError(f"cannot write {path}: it must be a writable file in a writable folder")
         taken.add(real)
-
-
-_READ = ("model", "start", "rewards", "class", "policy", "features")
 
 
 def best_start(executor: Executor | None, seed: int, starts: int, call: Call) -> tuple[Reply, int]:
@@ -184,7 +185,7 @@ def sweep(
         for name in given.keys() & INPUTS:
             if executor is not None and isinstance(given[name], str | os.PathLike):
                 path = encoded({name: given[name]})[name]
-                given[name] = files[path] = files.get(path) or travelling(path)
+                given[name] = files[path] = files.get(path) or travelling(name, path)
         calls.append(given)
     outcomes = _gather(executor, [partial(_without_input, function, given) for given in calls])
     for (result, flags), given in zip(outcomes, calls, strict=True):

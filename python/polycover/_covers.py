@@ -87,6 +87,7 @@ def compress(
     arguments = locals() | {"starts": None, "executor": None}
     if k is not None and policies is not None:
         raise UsageError("give k or policies, not both")
+    arguments |= {"k": policies if k is None else k, "policies": None}
     _want_proof(arguments)
     call = prepare("compress", ["model"], arguments)
     want_policies(call, "output", "policies")

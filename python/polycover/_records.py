@@ -3,6 +3,7 @@
 import gzip
 import html
 import math
+import re
 import types
 import typing
 from collections.abc import Iterator
@@ -212,13 +213,16 @@ class ModelResult(Result):
 
     def _labelled(self, kind: str, names: Array) -> Array:
         """Give names back the type that they came in."""
-        labels, listed = self._reply.labels.get(kind), names.tolist()
-        if labels and not all(isinstance(labels.get(name, name), str) for name in listed):
-            own = np.fromiter((labels.get(name, name) for name in listed), object, len(listed))
-            return own.astype(int) if all(type(label) is int and abs(label) < 2**63 for label in own) else own
-        if not labels and all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in listed):
-            return names.astype(int) if all(len(name) < 19 for name in listed) else names
-        return names
+        labels, listed = self._reply.labels.get(kind, {}), names.tolist()
+        if any(name in labels for name in listed):
+            listed = [labels.get(name, name) for name in listed]
+        elif all(re.fullmatch("0|-?[1-9][0-9]*", name) for name in listed):
+            listed = [int(name) for name in listed]
+        if all(isinstance(label, str) for label in listed):
+            return np.array(listed, dtype=str)
+        if all(isinstance(n, int | np.integer) and not isinstance(n, bool) and abs(int(n)) < 2**63 for n in listed):
+            return np.array(listed, dtype=np.int64)
+        return np.fromiter(listed, object, len(listed))
 
     def _names(self, kind: str, axis: int) -> Array:
         names = self._reply.arrays.get(f"{kind}_names")

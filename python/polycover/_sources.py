@@ -44,10 +44,12 @@ def path_text(path: Any, keyword: str) -> str:
     return os.path.expanduser(path) if isinstance(path, str) else os.path.abspath(os.path.expanduser(path))
 
 
-def travelling(value: Any) -> Any:
+def travelling(name: str, value: Any) -> Any:
     """Replace the path of an input with its content, for a worker that cannot see the file."""
     if not isinstance(value, str) or value.lower() in ("uniform", "reach") or not os.path.isfile(value):
         return value
+    if name in ("start", "features", "arms") and "." not in value and not os.path.dirname(value):
+        return value  # It may be a state or a word, which come before files.
     with open(value, "rb") as file:
         return Source(file.read(), file_name=os.path.basename(value))
 
@@ -104,7 +106,8 @@ def _plain_numbers(column: Any) -> Array | None:
 def table_source(columns: Iterable[tuple[Any, Any]], what: str) -> Source:
     members: dict[str, Member] = {}
     headings: list[Any] = []
-    lengths, labels = set(), {}
+    lengths = set()
+    labels: dict[str, dict[str, Any]] = {"state": {}, "action": {}}
     for heading, column in columns:
         if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) != 1:
             raise InputError(f"{what}: column {heading!r} must be a list with one cell for each row")
@@ -112,13 +115,15 @@ def table_source(columns: Iterable[tuple[Any, Any]], what: str) -> Source:
         if array is None:
             array, distinct = _coded(column)
             members[f"labels{len(headings)}"] = texts(distinct or [""])
-            labels.update({text(label): label for label in distinct if isinstance(label, tuple)})
+            for kind, own in labels.items():
+                if kind in str(heading).lower() or heading == kind[0]:
+                    own.update({text(label).strip(): label for label in distinct})
         members[str(len(headings))] = array
         headings.append(heading)
         lengths.add(len(array))
     if len(lengths) != 1:
         raise InputError(f"{what} must have columns of one length, and has {sorted(lengths) or 'none'}")
-    return Source(members | {"headings": texts(headings)}, is_table=True, labels={"state": labels, "action": labels})
+    return Source(members | {"headings": texts(headings)}, is_table=True, labels=labels)
 
 
 def file_or_table(value: Any, what: str) -> Source | str:

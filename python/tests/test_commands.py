@@ -45,7 +45,7 @@ def test_every_command_and_flag_has_a_counterpart():
 CALLS = {
     "solve": lambda: polycover.solve(MACHINE),
     "evaluate": lambda: polycover.evaluate(MACHINE, "uniform"),
-    "compress": lambda: polycover.compress(MACHINE, k=2),
+    "compress": lambda: polycover.compress(MACHINE, policies=2),
     "class": lambda: polycover.compress(MODEL, k=1, class_=[np.full((7, 3), 1 / 3), np.zeros(7, int)]),
     "check": lambda: polycover.check(MACHINE, "uniform"),
     "verify": lambda: polycover.verify(MACHINE, polycover.compress(MACHINE, k=1)),

@@ -131,6 +131,31 @@ def test_keys_of_any_kind():
     assert polycover.solve(frame, discount=1, start=ids[0], terminal="end, at last").start_value == pytest.approx(1)
 
 
+def test_names_come_back_in_their_own_type():
+    numeric = table().assign(action=table().action * 10)
+    assert polycover.solve(numeric, discount=0.9).action_names.tolist() == [0, 10, 20]
+    found = polycover.solve(numeric.astype({"state": str, "next_state": str}), discount=0.9)
+    assert (found.state_names.tolist(), found.action_names.tolist()) == (list("0123456"), [0, 10, 20])
+
+
+@pytest.mark.parametrize("form", ["dense", "sparse", "unsorted", "saved"])
+def test_long_arrays(form):
+    """These are long enough to be mapped, or read in several chunks."""
+    random = np.random.default_rng(0)
+    chances = random.dirichlet(np.ones(200), (3, 200))
+    chances[:, -1], rewards = np.eye(200)[-1], random.random((200, 3)) * (np.arange(200) < 199)[:, None]
+    rows = sparse.csr_matrix(chances.transpose(1, 0, 2).reshape(600, 200))
+    if form == "unsorted":
+        rows = rows[:, ::-1]
+        rows.sort_indices()
+        rows = sparse.csr_matrix((rows.data, 199 - rows.indices, rows.indptr))
+    np.savez("model.npz", P=chances, R=rewards)
+    pairs, before = (rewards.ravel(), rows, 0.9, *np.divmod(np.arange(600), 3)), rows.indices.copy()
+    found = polycover.solve({"dense": (chances, rewards), "saved": "model.npz"}.get(form, pairs), discount=0.9)
+    np.testing.assert_allclose(found.q, optimal_q(chances, rewards, 0.9), atol=1e-5)
+    np.testing.assert_array_equal(rows.indices, before)
+
+
 def test_starts(tmp_path):
     weights, values = np.arange(S) / 21, optimal_q(P, R, 0.9).max(axis=1)
     frame = pd.DataFrame({"state": range(S), "probability": weights})
