@@ -163,7 +163,7 @@ func compareThreads() {
 func recoverRadii() {
 	fmt.Println("| Cover | compress proved | check | Above | Seconds | Stopped |\n|---|---|---|---|---|---|")
 	for _, name := range []string{"grid5", "garnet30", "cliff", "lake8", "grid10"} {
-		for _, count := range []int{2, 8} {
+		for _, count := range []int{4, 16} {
 			m := fixture.Must(fixture.LoadCover(ctx, name))
 			cover := fixture.Must(compress.Cover(ctx, m, compress.Options{Policies: count}))
 			r, seconds := timed(1, m, cover.Policies, radius.Options{Time: 10 * time.Second})

@@ -8,7 +8,6 @@ Each figure is the best of the repeats. Memory is the process's peak, on Linux.
 """
 
 import argparse
-import itertools
 import math
 import os
 import subprocess
@@ -24,16 +23,31 @@ pandas.read_csv(sys.argv[1])
 print(time.perf_counter() - begin)"""
 
 
-def write_grid(path: Path, rows: int, text: bool, shuffled: bool) -> None:
+# Names, the order of the rows, and the probabilities' digits.
+TABLES = [
+    ("numbers", "by state", 1),
+    ("numbers", "by state", 17),
+    ("numbers", "by action", 1),
+    ("numbers", "shuffled", 1),
+    ("text", "by state", 1),
+    ("text", "shuffled", 1),
+]
+
+
+def write_grid(path: Path, rows: int, kind: str, order: str, digits: int) -> None:
     # Imported here, since a child's peak memory starts from its parent's.
     import numpy as np
 
+    text, random = kind == "text", np.random.default_rng(1)
     side = math.isqrt(rows // 12 - 1) + 1
     names = [f"r{s // side}c{s % side}" if text else str(s) for s in range(side**2)]
     actions = ["up", "right", "down", "left"] if text else ["0", "1", "2", "3"]
     row = np.arange(12 * side**2)
-    if shuffled:
-        np.random.default_rng(1).shuffle(row)
+    if order == "shuffled":
+        random.shuffle(row)
+    elif order == "by action":
+        row = np.argsort(row // 3 % 4, kind="stable")
+    chances = random.dirichlet([8, 1, 1], 4 * side**2).ravel() if digits > 1 else np.tile([0.8, 0.1, 0.1], 4 * side**2)
     with path.open("w") as file:
         file.write("state,action,next_state,probability,reward\n")
         for block in np.array_split(row, 100):
@@ -41,11 +55,8 @@ def write_grid(path: Path, rows: int, text: bool, shuffled: bool) -> None:
             way = (action + np.array([0, 1, 3])[slip]) % 4
             x = np.clip(state % side + np.array([0, 1, 0, -1])[way], 0, side - 1)
             y = np.clip(state // side + np.array([-1, 0, 1, 0])[way], 0, side - 1)
-            columns = [c.tolist() for c in (state, action, y * side + x, slip)]
-            file.writelines(
-                f"{names[s]},{actions[a]},{names[n]},{'0.1' if k else '0.8'},-1\n"
-                for s, a, n, k in zip(*columns, strict=True)
-            )
+            columns = [c.tolist() for c in (state, action, y * side + x, chances[block])]
+            file.writelines(f"{names[s]},{actions[a]},{names[n]},{p},-1\n" for s, a, n, p in zip(*columns, strict=True))
 
 
 def measure(command: list[str], prints_seconds: bool) -> tuple[float, float]:
@@ -68,16 +79,16 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     repeats = range(options.repeats)
-    print("| Names | Order | Rows | polycover | pandas | Speed-up | Growth |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Names | Order | Digits | Rows | polycover | pandas | Speed-up | Growth |")
+    print("|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as writer:
         path = Path(folder) / "grid.csv"
         load = [options.polycover, "inspect", str(path), "--quiet"]
         peer = [sys.executable, "-c", PANDAS, str(path)]
-        for text, shuffled in itertools.product([False, True], repeat=2):
+        for kind, order, digits in TABLES:
             before = None
             for rows in (options.rows // 10, options.rows):
-                writer.submit(write_grid, path, rows, text, shuffled).result()
+                writer.submit(write_grid, path, rows, kind, order, digits).result()
                 seconds, memory = min(measure(load, False) for _ in repeats)
                 theirs, their_memory = min(measure(peer, True) for _ in repeats)
                 growth = ""
@@ -86,8 +97,7 @@ def main() -> None:
                     growth += f"{memory / before[1]:.1f}x memory"
                 before = (seconds, memory)
                 print(
-                    f"| {'text' if text else 'numbers'}"
-                    f" | {'shuffled' if shuffled else 'grouped'} | {rows:,}"
+                    f"| {kind} | {order} | {digits} | {rows:,}"
                     f" | {seconds:.2f} s, {memory:.0f} MB"
                     f" | {theirs:.2f} s, {their_memory:.0f} MB"
                     f" | {theirs / seconds:.1f}x | {growth} |",
