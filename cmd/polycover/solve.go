@@ -71,8 +71,6 @@ func (f *valueFlags) explain(c *console, err error) error {
 	switch {
 	case errors.Is(err, solve.ErrUnbounded):
 		return fmt.Errorf("%w\n%s", err, boundTheTotal)
-	case errors.Is(err, mdp.ErrNoRewards):
-		return fmt.Errorf("%w\nAdd a reward or cost column to it", err)
 	case errors.Is(err, context.DeadlineExceeded):
 		_, _ = fmt.Fprintf(c.stderr, "polycover: --time %v ran out before there was a result; nothing was written\n", f.Time)
 		return statusOpen

@@ -9,7 +9,7 @@ import numpy as np
 from ._archive import Array, Member, numbers, text, texts
 from ._errors import InputError
 from ._records import PolicyArrays, Result, policy_columns
-from ._sources import Source, file_or_table, is_series, is_table, table_source
+from ._sources import Source, file_or_table, is_frame, is_series, is_table, kind_of, table_source
 
 
 def _is_label(value: Any) -> bool:
@@ -35,17 +35,32 @@ def _arrays(value: Any, what: str) -> list[PolicyArrays]:
         found = [own for member in value for own in _arrays(member, what)]
         if not all(own.array.ndim == 1 and own.array.dtype.kind == "f" for own in found):  # Rows of probabilities
             return [own._replace(names=[]) for own in found]
+    if is_frame(value):
+        return [PolicyArrays(numbers(value, what).astype(float), [], texts(value.index), texts(value.columns))]
+    is_listed = isinstance(value, list | tuple) or isinstance(value, np.ndarray) and value.ndim == 1
+    if is_listed and len(value) and all(isinstance(action, str) for action in value):
+        actions, choices = np.unique(texts(value), return_inverse=True)
+        return [PolicyArrays(choices, [], actions=actions)]
     return [PolicyArrays(numbers(value, what), [])]
 
 
+def _is_wide(value: Any) -> bool:
+    """Say whether a DataFrame has a row for each state and a column for each action."""
+    if not is_frame(value) or any(kind_of(heading) for heading in value.columns):
+        return False
+    return value.index.nlevels == 1 and all(dtype.kind == "f" for dtype in value.dtypes)
+
+
 def _archive(found: list[PolicyArrays], what: str) -> Source:
-    members: dict[str, Member] = {str(index + 1): own.array for index, own in enumerate(found)}
+    members: dict[str, Member] = {
+        str(index + 1) if len(found) > 1 else "array": own.array for index, own in enumerate(found)
+    }
     if len({own.has_steps for own in found}) > 1:
         raise InputError(f"{what}: policies with steps and without cannot go in one call")
     for member, lists in (("state_names", [o.states for o in found]), ("action_names", [o.actions for o in found])):
         named = [names for names in lists if names is not None]
         if any(not np.array_equal(names, named[0]) for names in named):
-            raise InputError(f"{what}: the results are for different models")
+            raise InputError(f"{what}: the policies do not list the same states and actions")
         if named:
             members[member] = named[0]
     if found and all(own.names for own in found):
@@ -79,12 +94,14 @@ def _table(found: list[PolicyArrays], what: str) -> Source:
 
 def policies_source(value: Any, what: str, has_model: bool) -> Source | str:
     is_columns = isinstance(value, Mapping) and "action" in value and not _is_label(value["action"])
-    if isinstance(value, str | os.PathLike) or is_table(value) or is_columns:
+    if isinstance(value, str | os.PathLike) or (is_table(value) and not _is_wide(value)) or is_columns:
         return file_or_table(value, what)
     if is_series(value) or isinstance(value, Mapping) and value and all(map(_is_label, value.values())):
         states, actions = zip(*value.items(), strict=True)
         return table_source([("state", states), ("action", list(map(text, actions)))], what)
     found = _arrays(value, what)
+    if not has_model and len(found) == 1 and (own := found[0].array).ndim == 1 and (own % 1).any():
+        return table_source([("action", np.arange(len(own))), ("probability", own)], what)
     return _archive(found, what) if has_model else _table(found, what)
 
 

@@ -68,6 +68,8 @@ def is_table(value: Any) -> bool:
 
 def columns_of(table: Any, what: str) -> list[tuple[Any, Any]]:
     """List the headings and columns of a DataFrame, a structured array or a mapping."""
+    if is_series(table) and table.name is not None:
+        table = table.to_frame()
     if is_frame(table):
         named = [name for name in table.index.names if name is not None and name not in table.columns]
         return [(name, table.index.get_level_values(name)) for name in named] + list(table.items())
@@ -92,10 +94,16 @@ def _coded(column: Any) -> tuple[Array, list[Any]]:
     return np.array(codes, np.int32), list(seen)
 
 
-def _plain_numbers(column: Any) -> Array | None:
+def kind_of(heading: Any) -> str | None:
+    """Say whether a column's heading speaks of states or of actions."""
+    name = str(heading).lower()
+    return next((kind for kind in ("state", "action") if kind in name or name == kind[0]), None)
+
+
+def _plain_numbers(column: Any, kinds: str) -> Array | None:
     """Return a column as numbers, if float64 keeps them all."""
     dtype = getattr(column, "dtype", None)
-    if not isinstance(dtype, np.dtype) or dtype.kind not in "iuf":
+    if not isinstance(dtype, np.dtype) or dtype.kind not in kinds:
         return None
     array = numbers(column, "a column")
     if dtype.kind != "f" and array.size and max(int(array.max()), -int(array.min())) > 2**53:
@@ -111,13 +119,13 @@ def table_source(columns: Iterable[tuple[Any, Any]], what: str) -> Source:
     for heading, column in columns:
         if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) != 1:
             raise InputError(f"{what}: column {heading!r} must be a list with one cell for each row")
-        array = _plain_numbers(column)
+        kind = kind_of(heading)
+        array = _plain_numbers(column, "iuf" if kind else "biuf")
         if array is None:
             array, distinct = _coded(column)
             members[f"labels{len(headings)}"] = texts(distinct or [""])
-            for kind, own in labels.items():
-                if kind in str(heading).lower() or heading == kind[0]:
-                    own.update({text(label).strip(): label for label in distinct})
+            if kind:
+                labels[kind].update({text(label).strip(): label for label in distinct})
         members[str(len(headings))] = array
         headings.append(heading)
         lengths.add(len(array))

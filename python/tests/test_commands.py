@@ -12,6 +12,7 @@ import sys
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import MACHINE, ROOT, optimal_q, policy_values, random_model
 from scipy import sparse
@@ -123,6 +124,20 @@ def test_policies_in_every_form():
         np.testing.assert_allclose(polycover.evaluate(MODEL, given).values, values, atol=1e-4)
     with pytest.raises(polycover.InputError, match=r"sum to 0\.5"):
         polycover.evaluate(MODEL, mixed / 2)
+
+
+def test_policies_by_name():
+    model = polycover.Model(P, R, discount=0.9, state_names=list("abcdefg"), action_names=["x", "y", "z"])
+    best = polycover.solve(model)
+    wide = pd.DataFrame(np.eye(3)[best.policy], best.state_names, best.action_names).iloc[::-1, ::-1]
+    for policy in (wide, best.action_names[best.policy], wide.idxmax(axis=1)):
+        np.testing.assert_allclose(polycover.evaluate(model, policy).values[0], best.values, atol=1e-5)
+
+
+def test_a_log_of_clicks():
+    log = pd.DataFrame({"item": [0, 1] * 40, "click": [True, False] * 40, "propensity": 0.5})
+    found = polycover.estimate(log, [0.2, 0.8], columns={"action": "item", "reward": "click"}, reward_range=(-1, 1))
+    assert found.estimate == pytest.approx(0.2)
 
 
 def test_occupancy_and_advantages():
