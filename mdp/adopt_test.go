@@ -15,10 +15,10 @@ func randomCSR(random *rand.Rand, states int, shuffled bool) CSR {
 	}
 	for _, pair := range pairs {
 		state, reward := pair/3, random.Float64()
-		switch {
-		case state%7 == 5:
+		switch state % 7 {
+		case 5:
 			continue
-		case state%7 == 6:
+		case 6:
 			c.Next, c.Probability, reward = append(c.Next, int32(state)), append(c.Probability, 1), 0
 		default:
 			first, step, share := random.IntN(states), 1+random.IntN(states/3), random.Float64()/2

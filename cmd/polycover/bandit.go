@@ -124,7 +124,7 @@ func (cmd *banditCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	all, err := gatherRuns(c, &cmd.runFlags, len(cmd.Method), func(method int) ([]*bandit.Result, float64, error) {
+	all, err := gatherRuns(&cmd.runFlags, len(cmd.Method), func(method int) ([]*bandit.Result, float64, error) {
 		return cmd.play(c, armsOf, cmd.Method[method])
 	})
 	if all == nil {

@@ -126,7 +126,7 @@ func (cmd *learnCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	all, err := gatherRuns(c, &cmd.runFlags, len(cmd.methods), func(method int) ([]lessonRecord, float64, error) {
+	all, err := gatherRuns(&cmd.runFlags, len(cmd.methods), func(method int) ([]lessonRecord, float64, error) {
 		return cmd.attend(c, course, cmd.methods[method])
 	})
 	if all == nil {

@@ -25,7 +25,7 @@ type part[R any] struct {
 }
 
 // gatherRuns makes the runs of every method, or reads them from parts. It returns nil once it has saved a part.
-func gatherRuns[R any](c *console, f *runFlags, methods int, play func(method int) (runs []R, seconds float64, err error)) (*part[R], error) {
+func gatherRuns[R any](f *runFlags, methods int, play func(method int) (runs []R, seconds float64, err error)) (*part[R], error) {
 	all := &part[R]{Runs: make([][]R, methods)}
 	for _, path := range f.Merge {
 		own, err := format.Load(path, func(r io.Reader) (*part[R], error) {
