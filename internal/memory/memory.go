@@ -3,6 +3,7 @@ package memory
 
 import (
 	"runtime"
+	"strings"
 	"unsafe"
 )
 
@@ -13,18 +14,22 @@ const hugePage = 2 << 20
 func Make[T any](length, capacity int) []T {
 	list := make([]T, length, capacity)
 	if size := capacity * int(unsafe.Sizeof(list[0])); size >= 2*hugePage {
-		bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(list))), size)
-		adviseHuge(bytes[-uintptr(unsafe.Pointer(&bytes[0]))%hugePage:])
+		advise(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(list))), size))
 	}
 	return list
 }
+
+func advise(bytes []byte) { adviseHuge(bytes[-uintptr(unsafe.Pointer(&bytes[0]))%hugePage:]) }
 
 // Prepare asks for huge pages under about the next size bytes that the process allocates, in arrays
 // of any length. It is for a command about to do short work in fresh memory, where page faults can
 // take half the time. The block is never touched, so what is not used costs nothing.
 func Prepare(size int) {
 	if runtime.GOOS == "linux" && size >= 2*hugePage {
-		Zeros[byte](size)
+		var block strings.Builder // Unlike make, it does not clear memory that was used before.
+		block.Grow(size)
+		block.WriteByte(0)
+		advise(unsafe.Slice(unsafe.StringData(block.String()), size))
 		runtime.GC()
 	}
 }
