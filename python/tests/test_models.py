@@ -138,7 +138,7 @@ def test_names_come_back_in_their_own_type():
     assert (found.state_names.tolist(), found.action_names.tolist()) == (list("0123456"), [0, 10, 20])
 
 
-@pytest.mark.parametrize("form", ["dense", "sparse", "unsorted", "saved"])
+@pytest.mark.parametrize("form", ["dense", "sparse", "unsorted", "saved", "frame"])
 def test_long_arrays(form):
     """These are long enough to be mapped, or read in several chunks."""
     random = np.random.default_rng(0)
@@ -151,7 +151,11 @@ def test_long_arrays(form):
         rows = sparse.csr_matrix((rows.data, 199 - rows.indices, rows.indptr))
     np.savez("model.npz", P=chances, R=rewards)
     pairs, before = (rewards.ravel(), rows, 0.9, *np.divmod(np.arange(600), 3)), rows.indices.copy()
-    found = polycover.solve({"dense": (chances, rewards), "saved": "model.npz"}.get(form, pairs), discount=0.9)
+    a, s, t = np.nonzero(chances)
+    frame = pd.DataFrame({"s": s, "a": a, "next": t, "p": chances[a, s, t], "r": rewards[s, a]})
+    found = polycover.solve(
+        {"dense": (chances, rewards), "saved": "model.npz", "frame": frame}.get(form, pairs), discount=0.9
+    )
     np.testing.assert_allclose(found.q, optimal_q(chances, rewards, 0.9), atol=1e-5)
     np.testing.assert_array_equal(rows.indices, before)
 
