@@ -161,7 +161,17 @@ func (l *ladder) rung(ctx context.Context, below *cells.Search, again int) *cell
 	e := l.effortFor(below.Len() + 1)
 	tries := make([]*cells.Search, e.tries)
 	parallel.For(0, len(tries), func(_, try int) { tries[try] = l.begin(below, again*len(tries)+try, len(tries) == 1) })
-	l.improve(ctx, tries, e.heat, l.share(2))
+	waiting, heatsEnd := tries, l.share(2)
+	if l.Sigma > 0 && len(tries) > 2 { // An early try may settle the question. Its copy leaves the race as it would be.
+		l.improve(ctx, tries[:2], e.heat, l.share(len(tries)))
+		if first := slices.MinFunc(tries[:2], byEstimate); first.Estimate() < l.Sigma {
+			if first = l.finish(ctx, []*cells.Search{first.Clone(l.random(first.Len(), -1))}, e.final, l.share(2)); l.covered() {
+				return first
+			}
+		}
+		waiting, heatsEnd = tries[2:], l.share(2)
+	}
+	l.improve(ctx, waiting, e.heat, heatsEnd)
 	slices.SortStableFunc(tries, byEstimate)
 	return l.finish(ctx, slices.Clone(tries[:e.finalists]), e.final, l.deadline)
 }
@@ -205,7 +215,12 @@ func (l *ladder) leap(ctx context.Context, most int) {
 			l.improve(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Roaming: 600, Stride: 0.08}), l.share(2*most/l.top.Len()))
 		}
 	}
-	l.finish(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Roaming: 1000, Centring: 200, Frozen: 120, Stride: 0.06}), l.deadline)
+	plan := l.stretched(cells.Plan{Roaming: 1000, Centring: 200, Frozen: 120, Stride: 0.06})
+	for took := time.Duration(0); plan.Stride > 0.02 && time.Until(l.deadline) >= took/2 && ctx.Err() == nil; plan.Stride *= 0.7 {
+		began := time.Now()
+		l.finish(ctx, []*cells.Search{l.top}, plan, l.deadline)
+		took = time.Since(began)
+	}
 }
 
 // improve runs a plan on searches side by side.

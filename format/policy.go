@@ -175,7 +175,7 @@ func (all *draftPolicies) finish(m *mdp.Model, name string, hasSteps bool, rule 
 		draft := all.drafts[policyKey{name, all.firstStep + i}]
 		if draft == nil {
 			return nil, fmt.Errorf("policy %q has no rows for step %d", name, all.firstStep+i)
-		} else if err := draft.checkSums(rule); err != nil {
+		} else if err := draft.checkSums(rule, all.names); err != nil {
 			return nil, err
 		}
 		weights[i] = draft.weights
@@ -245,10 +245,10 @@ func (d *draftPolicy) addRow(rows *table.Reader) error {
 	return nil
 }
 
-func (d *draftPolicy) checkSums(rule *mdp.SumRule) error {
+func (d *draftPolicy) checkSums(rule *mdp.SumRule, names []string) error {
 	for state, line := range d.line {
 		if err := checkStateSum(d.model, d.name, d.weights, state, d.rounding[state], rule); err != nil {
-			return &table.Error{Line: int(line), Err: err}
+			return &table.Error{Line: int(line), Err: mdp.BlameTwin(err, d.name, names)}
 		}
 	}
 	return nil

@@ -42,14 +42,15 @@ func TestReadSchedules(t *testing.T) {
 func TestPolicyFaults(t *testing.T) {
 	m := twoRooms(t)
 	for text, want := range map[string]string{
-		"state,action\n":                         "no policy",
-		"state,action\na,=go\n":                  `can reach state "b"`,
-		"state,action\na,stay\na,stay\n":         "twice",
-		"state,action\nc,stay\n":                 `no state "c"`,
-		"state,action,probability\na,stay,0.5\n": "sum to 0.5",
-		"step,state,action\n0,a,=go\n1,a,stay\n": `state "b" at step 1`,
-		"step,action\n0,stay\n2,stay\n":          "no rows for step 1",
-		"step,action\n0.5,stay\n":                "not a whole number",
+		"state,action\n":                                     "no policy",
+		"state,action\na,=go\n":                              `can reach state "b"`,
+		"state,action\na,stay\na,stay\n":                     "twice",
+		"state,action\nc,stay\n":                             `no state "c"`,
+		"state,action,probability\na,stay,0.5\n":             "sum to 0.5",
+		"step,state,action\n0,a,=go\n1,a,stay\n":             `state "b" at step 1`,
+		"step,action\n0,stay\n2,stay\n":                      "no rows for step 1",
+		"policy,action,probability\nA,stay,0.5\na,=go,0.5\n": `"A" and "a" count as two names`,
+		"step,action\n0.5,stay\n":                            "not a whole number",
 	} {
 		if _, err := format.ReadSchedules(t.Context(), strings.NewReader(text), m, format.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

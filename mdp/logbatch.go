@@ -82,9 +82,10 @@ func (in *interner) unlessEmpty(names *NameList, row int) int32 {
 
 func (b *LogBuilder) episodeNamed(names *NameList, place int32) int32 {
 	name := names.texts[place]
-	if name == "" {
+	switch name {
+	case "":
 		return noName
-	} else if name == b.episodeName {
+	case b.episodeName:
 		return b.namedEpisode
 	}
 	if number, ok := smallNumber(name); ok {

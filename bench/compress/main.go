@@ -99,8 +99,10 @@ func compareThreads() {
 	slices.Sort(seconds[0])
 	slices.Sort(seconds[1])
 	fmt.Printf("two threads are %.2f times as fast\n", seconds[0][2]/seconds[1][2])
-	r, work, _ := measure(m, compress.Options{Policies: 4, Time: 2 * time.Second})
-	fmt.Printf("with a limit of 2 s: radius %.4g in %.2f s\n", r.Radius.Upper, work)
+	for _, options := range []compress.Options{{Policies: 4, Time: 2 * time.Second}, {Policies: 4, Time: 5 * time.Second}, {Sigma: 60}} {
+		r, work, _ := measure(m, options)
+		fmt.Printf("limit %v, sigma %v: %d policies, radius %.4g in %.2f s\n", options.Time, options.Sigma, len(r.Policies), r.Radius.Upper, work)
+	}
 }
 
 func comparePSCA(seed uint64) {
