@@ -44,7 +44,7 @@ func (s *search) climb(ctx context.Context) {
 		l.parts = findParts(s.System)
 	}
 	for k := 2; k <= most && !s.covered() && ctx.Err() == nil && !l.hopeless(); k++ {
-		if s.Sigma == 0 && k < most && l.duration(l.effortFor(k).work+l.effortFor(most).work) > time.Until(s.deadline) {
+		if s.Sigma == 0 && k < most && l.duration(l.effortFor(k).work+2*l.effortFor(most).work) > time.Until(s.deadline) {
 			l.leap(ctx, most)
 			return
 		}
@@ -199,28 +199,6 @@ func (l *ladder) begin(below *cells.Search, try int, inPlace bool) *cells.Search
 		split.Split(below.WorstFirst()[try/2%below.Len()], 1+try%3)
 	}
 	return split
-}
-
-// leap goes straight to the most policies, by doubling, when there is no time for the rungs between.
-func (l *ladder) leap(ctx context.Context, most int) {
-	l.hurried = true
-	if l.product(ctx, most) != nil {
-		return
-	}
-	for l.top.Len() < most && ctx.Err() == nil {
-		for _, k := range l.top.WorstFirst()[:min(l.top.Len(), most-l.top.Len())] {
-			l.top.Split(k, 3)
-		}
-		if l.top.Len() < most {
-			l.improve(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Roaming: 600, Stride: 0.08}), l.share(2*most/l.top.Len()))
-		}
-	}
-	plan := l.stretched(cells.Plan{Roaming: 1000, Centring: 200, Frozen: 120, Stride: 0.06})
-	for took := time.Duration(0); plan.Stride > 0.02 && time.Until(l.deadline) >= took/2 && ctx.Err() == nil; plan.Stride *= 0.7 {
-		began := time.Now()
-		l.finish(ctx, []*cells.Search{l.top}, plan, l.deadline)
-		took = time.Since(began)
-	}
 }
 
 // improve runs a plan on searches side by side.
