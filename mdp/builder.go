@@ -195,7 +195,7 @@ func (b *Builder) noteEntered(state, line int) {
 func (b *Builder) Err() error { return b.err }
 
 func (b *Builder) check(t *Transition) error {
-	states, actions := len(b.states.names), len(b.actions.names)
+	states, actions := b.states.count, b.actions.count
 	if b.declaredStates != nil {
 		states, actions = b.declaredStates.Len(), b.declaredActions.Len()
 	}
@@ -220,7 +220,7 @@ func (b *Builder) pairError(state, action int, err error) error {
 	if b.declaredStates != nil {
 		return pairError(b.declaredStates.Name(state), b.declaredActions.Name(action), err)
 	}
-	return pairError(b.states.names[state], b.actions.names[action], err)
+	return pairError(b.states.names()[state], b.actions.names()[action], err)
 }
 
 func pairError(state, action string, err error) error {

@@ -18,10 +18,12 @@ import (
 // own because a slot that holds a short name whole costs one cache miss, and
 // the misses of a batch can overlap.
 type interner struct {
-	names      []string
-	text       []byte  // the block that holds the latest names; it is only appended to
-	byNumber   []int32 // id+1 of names that are small numbers
-	slots      []slot  // a power of two, at most half full
+	count      int
+	spelled    []string // the first names
+	unspelled  []int32  // the rest, which are numbers: a model may never need their text
+	text       []byte   // the block that holds the latest names; it is only appended to
+	byNumber   []int32  // id+1 of names that are small numbers
+	slots      []slot   // a power of two, at most half full
 	used       int
 	byComposed map[string]int // names beyond ASCII, in normal form C
 	touched    int32          // keeps the reads that warm the cache
@@ -79,7 +81,7 @@ func (in *interner) home(key slot) int {
 
 func (in *interner) id(name string) int {
 	if number, ok := smallNumber(name); ok && number < maxDirect {
-		return in.numberID(number, name)
+		return int(in.numberID(number))
 	}
 	return in.textID(keyOf(name), name)
 }
@@ -107,8 +109,7 @@ func (in *interner) coded(names *NameList, code int32) int32 {
 
 func (in *interner) lookUp(names *NameList, code int32) int32 {
 	if code >= 0 {
-		var digits [9]byte
-		return int32(in.numberID(int(code), string(strconv.AppendInt(digits[:0], int64(code), 10))))
+		return in.numberID(int(code))
 	}
 	key := &names.keys[^code]
 	if key.id == 0 {
@@ -117,14 +118,15 @@ func (in *interner) lookUp(names *NameList, code int32) int32 {
 	return key.id - 1
 }
 
-func (in *interner) numberID(number int, name string) int {
+func (in *interner) numberID(number int) int32 {
 	if number >= len(in.byNumber) {
 		in.byNumber = withRoom(in.byNumber, number+1-len(in.byNumber))[:number+1]
 	}
 	if in.byNumber[number] == 0 {
-		in.byNumber[number] = in.add(name)
+		in.count++
+		in.byNumber[number], in.unspelled = int32(in.count), append(withRoom(in.unspelled, 1), int32(number))
 	}
-	return int(in.byNumber[number]) - 1
+	return in.byNumber[number] - 1
 }
 
 func (in *interner) textID(key slot, name string) int {
@@ -133,7 +135,7 @@ func (in *interner) textID(key slot, name string) int {
 	}
 	at := in.home(key)
 	for ; in.slots[at].id != 0; at = (at + 1) & (len(in.slots) - 1) {
-		if s := in.slots[at]; s.head == key.head && s.tail == key.tail && (key.tail != longName || in.names[s.id-1] == name) {
+		if s := in.slots[at]; s.head == key.head && s.tail == key.tail && (key.tail != longName || in.spelled[s.id-1] == name) {
 			return int(s.id) - 1
 		}
 	}
@@ -147,22 +149,34 @@ func (in *interner) textID(key slot, name string) int {
 		} else if in.byComposed == nil {
 			in.byComposed = map[string]int{}
 		}
-		in.byComposed[strings.Clone(composed)] = len(in.names)
+		in.byComposed[strings.Clone(composed)] = in.count
 	}
-	key.id = in.add(name)
+	in.names()
+	in.spell(name)
+	in.count++
+	key.id = int32(in.count)
 	in.slots[at] = key
 	in.used++
 	return int(key.id) - 1
 }
 
-func (in *interner) add(name string) int32 {
+// names returns every name, by id.
+func (in *interner) names() []string {
+	for _, number := range in.unspelled {
+		var digits [9]byte
+		in.spell(string(strconv.AppendInt(digits[:0], int64(number), 10)))
+	}
+	in.unspelled = in.unspelled[:0]
+	return in.spelled
+}
+
+func (in *interner) spell(name string) {
 	// Names share blocks of text, which spares the collector a million small objects.
 	if len(name) > cap(in.text)-len(in.text) {
 		in.text = make([]byte, 0, max(len(name), min(2*cap(in.text)+64, 1<<16)))
 	}
 	in.text = append(in.text, name...)
-	in.names = append(withRoom(in.names, 1), unsafe.String(unsafe.SliceData(in.text[len(in.text)-len(name):]), len(name)))
-	return int32(len(in.names))
+	in.spelled = append(withRoom(in.spelled, 1), unsafe.String(unsafe.SliceData(in.text[len(in.text)-len(name):]), len(name)))
 }
 
 func (in *interner) rehash() {

@@ -178,11 +178,11 @@ func (b *LogBuilder) continues(row *logEntry, episode, policy int32) bool {
 
 // checkLink catches rows that are missing or out of order.
 func (b *LogBuilder) checkLink(next, state int32) error {
-	if next < 0 || next == state || looseKey(b.states.names[next]) == looseKey(b.states.names[state]) {
+	if next < 0 || next == state || looseKey(b.states.names()[next]) == looseKey(b.states.names()[state]) {
 		return nil
 	}
 	return fmt.Errorf("the state is %q, but the episode's step before led to %q; rows are missing or out of order",
-		b.states.names[state], b.states.names[next])
+		b.states.names()[state], b.states.names()[next])
 }
 
 func (b *LogBuilder) pairOf(state, action int32) int32 {
@@ -213,7 +213,7 @@ func (b *LogBuilder) Build() (*Log, error) {
 	}
 	b.runs, b.open = blocks[logRun]{}, nil
 	log := b.log
-	log.States, log.Actions, log.Policies = distinctNames(b.states.names), distinctNames(b.actions.names), distinctNames(b.policies.names)
+	log.States, log.Actions, log.Policies = distinctNames(b.states.names()), distinctNames(b.actions.names()), distinctNames(b.policies.names())
 	log.Pair = b.pair.drain(order)
 	log.Reward = b.reward.drain(order)
 	log.Propensity = b.propensity.drain(order)

@@ -39,7 +39,7 @@ func (b *LogBuilder) sortRuns() (keyAt func(place int) runKey, moved bool) {
 	for name, id := range b.otherEpisodes {
 		names[^id] = name
 	}
-	episodeRank, policyRank := ranks(names), ranks(b.policies.names)
+	episodeRank, policyRank := ranks(names), ranks(b.policies.names())
 	keyOf := func(i int) runKey {
 		run := b.runs.at(i)
 		key := runKey{episode: run.episode, run: int32(i)}

@@ -16,29 +16,38 @@ var ErrNoRows = errors.New("has no rows of its own")
 
 // resolveNames settles which names are states, and turns ids into indices.
 func (b *Builder) resolveNames(m *Model, terminal []string) error {
-	names := make([]string, 0, len(b.states.names))
-	listed := make([]bool, len(b.states.names))
+	listed := make([]bool, b.states.count)
+	firstRows := make([]int32, 0, b.states.count) // the ids that have rows, in their order
+	actions := b.actions.names()
 	for i := range b.runs {
 		r := &b.runs[i]
-		if !listed[r.state] && b.states.names[r.state] == "" || b.actions.names[r.action] == "" {
+		if !listed[r.state] && int(r.state) < len(b.states.spelled) && b.states.spelled[r.state] == "" || actions[r.action] == "" {
 			return atLine(int(r.line), errors.New("a state or action has an empty name"))
 		}
 		if !listed[r.state] {
-			names, listed[r.state] = append(names, b.states.names[r.state]), true
+			firstRows, listed[r.state] = append(firstRows, r.state), true
 		}
 	}
-	names, err := b.addTerminal(names, listed, terminal)
-	if err != nil {
-		return err
+	m.actions = inUsualOrder(slices.Clone(actions))
+	stateIndex := b.states.unspelled
+	if count := len(firstRows); len(terminal) == 0 && len(stateIndex) == b.states.count && count == b.states.count && count == len(b.states.byNumber) {
+		m.states = Numbered(count) // The names are 0 to count-1, and each is its own index.
+	} else {
+		names, all := make([]string, len(firstRows)), b.states.names()
+		for i, id := range firstRows {
+			names[i] = all[id]
+		}
+		names, err := b.addTerminal(names, listed, terminal)
+		if err != nil {
+			return err
+		}
+		m.states = inUsualOrder(names)
+		if stateIndex, err = b.stateIndices(m); err != nil {
+			return err
+		}
 	}
-	m.states, m.actions = inUsualOrder(names), inUsualOrder(slices.Clone(b.actions.names))
-
-	stateIndex, err := b.stateIndices(m)
-	if err != nil {
-		return err
-	}
-	actionIndex := make([]int32, len(b.actions.names))
-	for id, name := range b.actions.names {
+	actionIndex := make([]int32, b.actions.count)
+	for id, name := range b.actions.names() {
 		index, _ := m.actions.Index(name)
 		actionIndex[id] = int32(index)
 	}
@@ -62,11 +71,11 @@ func (b *Builder) resolveNames(m *Model, terminal []string) error {
 
 // addTerminal adds the names declared terminal, as the transitions spell them.
 func (b *Builder) addTerminal(names []string, hasRows []bool, terminal []string) ([]string, error) {
-	used, added := &Names{count: len(b.states.names), text: b.states.names}, map[int]bool{}
+	used, added := &Names{count: b.states.count, text: b.states.names()}, map[int]bool{}
 	for _, name := range terminal {
 		id, ok := used.Index(trimName(name))
 		if !ok { // Several spellings may be in use.
-			id = slices.IndexFunc(b.states.names, func(spelling string) bool { return SameName(spelling, name) })
+			id = slices.IndexFunc(b.states.names(), func(spelling string) bool { return SameName(spelling, name) })
 		}
 		switch {
 		case id < 0 || trimName(name) == "":
@@ -74,7 +83,7 @@ func (b *Builder) addTerminal(names []string, hasRows []bool, terminal []string)
 		case hasRows[id]:
 			return nil, fmt.Errorf("the terminal state %q has rows of its own; remove them, or mark the rows that lead to it terminated", name)
 		case !added[id]:
-			names, added[id] = append(names, b.states.names[id]), true
+			names, added[id] = append(names, b.states.names()[id]), true
 		}
 	}
 	return names, nil
@@ -83,7 +92,7 @@ func (b *Builder) addTerminal(names []string, hasRows []bool, terminal []string)
 // stateIndices maps each id to a state or, if only terminated transitions lead
 // to it, to an end label.
 func (b *Builder) stateIndices(m *Model) ([]int32, error) {
-	indices := make([]int32, len(b.states.names))
+	indices := make([]int32, b.states.count)
 	placed := make([]bool, len(indices))
 	if !m.states.IsNumbered() { // The interner spares building the names' own index.
 		const blockNames = 1024
@@ -98,7 +107,7 @@ func (b *Builder) stateIndices(m *Model) ([]int32, error) {
 			}
 		}
 	}
-	for id, name := range b.states.names {
+	for id, name := range b.states.names() {
 		if placed[id] {
 			continue
 		}
