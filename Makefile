@@ -11,7 +11,7 @@ test: test-go test-python
 
 test-go:
 	go test ./...
-	go test -tags purego ./internal/kernel
+	go test -tags purego ./internal/kernel ./internal/table
 
 # The tests use the package where it stands, so its binary is brought up to date first.
 test-python: $(VENV)/ready

@@ -40,7 +40,19 @@ func (b *Builder) AddBatch(batch *Batch) {
 	for i := 0; i < n && b.err == nil; i++ {
 		t.State, t.Action, t.Next, t.Line = int(states[i]), int(actions[i]), int(nexts[i]), int(batch.Line[i])
 		t.Probability, t.Reward, t.Rounding, t.Terminated = probabilities[i], rewards[i], roundings[i], terminated[i]
-		b.add(&t)
+		if b.add(&t); b.err != nil || t.Probability == 0 || b.rewards != nil {
+			continue
+		}
+		// Rows that only go on with this run need a small part of that work.
+		current, stored := &b.runs[len(b.runs)-1], len(b.next)
+		room := min(cap(b.next), cap(b.weight), MaxTransitions)
+		next, weight := b.next[:room], b.weight[:room]
+		for j := i + 1; j < n && stored < room && states[j] == states[i] && actions[j] == actions[i] && rewards[j] == rewards[i] &&
+			!terminated[j] && probabilities[j] > 0 && probabilities[j] <= 1 && b.wasEntered(int(nexts[j])); i, j = j, j+1 {
+			next[stored], weight[stored], current.rounding = nexts[j], probabilities[j], current.rounding+roundingBound(roundings[j])
+			stored++
+		}
+		b.next, b.weight = b.next[:stored], b.weight[:stored]
 	}
 	batch.Reset()
 }

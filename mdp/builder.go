@@ -137,18 +137,22 @@ func (b *Builder) add(t *Transition) {
 		b.err = atLine(t.Line, err)
 		return
 	}
-	// The margin outweighs float32's rounding.
 	var e loose
 	e.action, e.next, e.line = int32(t.Action), int32(t.Next), int32(t.Line)
-	e.rounding, e.weight, e.reward = float32(t.Rounding*(1+1e-4)), t.Probability, t.Reward
+	e.rounding, e.weight, e.reward = roundingBound(t.Rounding), t.Probability, t.Reward
 	if t.Terminated {
 		e.next = ^e.next
-	} else if b.declaredStates == nil && t.Probability > 0 {
-		if word := t.Next >> 6; word >= len(b.entered) || b.entered[word]>>(t.Next&63)&1 == 0 {
-			b.noteEntered(t.Next, t.Line)
-		}
+	} else if b.declaredStates == nil && t.Probability > 0 && !b.wasEntered(t.Next) {
+		b.noteEntered(t.Next, t.Line)
 	}
 	b.store(int32(t.State), &e)
+}
+
+// roundingBound has a margin that outweighs float32's own rounding.
+func roundingBound(rounding float64) float32 { return float32(rounding * (1 + 1e-4)) }
+
+func (b *Builder) wasEntered(state int) bool {
+	return state>>6 < len(b.entered) && b.entered[state>>6]>>(state&63)&1 != 0
 }
 
 // store extends the last run, or begins another.

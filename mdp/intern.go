@@ -93,10 +93,16 @@ func (in *interner) resolve(names *NameList) []int32 {
 		touched += in.slots[in.home(names.keys[i])].id
 	}
 	in.touched = touched
-	for i, code := range names.codes {
-		names.codes[i] = in.coded(names, code)
+	codes, byNumber := names.codes, in.byNumber
+	for i, code := range codes {
+		if uint(code) < uint(len(byNumber)) && byNumber[code] != 0 { // as in coded, which is too long to be inlined
+			codes[i] = byNumber[code] - 1
+		} else {
+			codes[i] = in.lookUp(names, code)
+			byNumber = in.byNumber
+		}
 	}
-	return names.codes
+	return codes
 }
 
 // coded is id for one of a list's codes.

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"math/bits"
 	"slices"
 	"strings"
 )
@@ -99,21 +98,8 @@ func (c *Cells) resize(kind Kind, rows int, absent bool) {
 
 // split finds the cells of the leading rows that have the right shape. It returns how many there would be if all had.
 func (b *Block) split(length int, separator byte, width int) (hoped int) {
-	var marks [blockBytes / 64]uint64
-	markSpecials(marks[:length/64], b.text, separator)
 	b.starts = resized(b.starts, blockBytes+9)
-	count := 1
-	for i, mark := range marks[:length/64] {
-		base, end := uint16(64*i+1), count+bits.OnesCount64(mark)
-		for ; count < end; count += 4 { // Writing past the end spares branches.
-			four := (*[4]uint16)(b.starts[count:])
-			four[0], mark = base+uint16(bits.TrailingZeros64(mark)), mark&(mark-1)
-			four[1], mark = base+uint16(bits.TrailingZeros64(mark)), mark&(mark-1)
-			four[2], mark = base+uint16(bits.TrailingZeros64(mark)), mark&(mark-1)
-			four[3], mark = base+uint16(bits.TrailingZeros64(mark)), mark&(mark-1)
-		}
-		count = end
-	}
+	count := 1 + findCells(b.starts[1:], b.text[:length], separator)
 	text, starts, stride := b.text, b.starts[:count], width
 	if width < count && text[starts[width]-1] == '\r' {
 		stride++
@@ -181,7 +167,11 @@ func (b *Block) fillNumbers(cells *Cells, i int, recent *recentNumbers, seen mar
 		if i += stride; end-at < 8 {
 			key = packed(wordAt(text, at), end-at)
 		}
-		n, known := recent.find(key, text[at:end])
+		slot := recent.slot(key)
+		n, known := &slot.reading, slot.key == key && slot.ok
+		if !known {
+			n, known = recent.find(key, text[at:end])
+		}
 		if !known {
 			*n = readPlain(text[at:end])
 			// A mark's first sighting is left to Next, which records it.

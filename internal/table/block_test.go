@@ -75,15 +75,17 @@ func TestBothWaysMarkTheSameBytes(t *testing.T) {
 		text[i] = byte(i + i/256)
 	}
 	for _, separator := range []byte(",;\t") {
-		var got, portable, want [16]uint64
+		var want []uint16
 		for i, c := range text {
 			if c == separator || c <= '"' || c > 127 {
-				want[i/64] |= 1 << (i % 64)
+				want = append(want, uint16(i+1))
 			}
 		}
-		markSpecials(got[:], string(text), separator)
-		if markSpecialsGo(portable[:], string(text), separator); got != want || portable != want {
-			t.Errorf("separator %q: got %x and %x, want %x", separator, got, portable, want)
+		for _, find := range []func([]uint16, string, byte) int{findCells, findCellsGo} {
+			got := make([]uint16, len(text)+8)
+			if got = got[:find(got, string(text), separator)]; !slices.Equal(got, want) {
+				t.Errorf("separator %q: got %v, want %v", separator, got, want)
+			}
 		}
 	}
 }

@@ -78,12 +78,18 @@ const recentBits = 6
 
 // recentNumbers holds a column's latest short cells and its last long one, which later rows often repeat.
 type recentNumbers struct {
-	short [1 << recentBits]struct {
-		key uint64
-		reading
-	}
+	short    [1 << recentBits]shortNumber
 	longCell string
 	long     reading
+}
+
+type shortNumber struct {
+	key uint64
+	reading
+}
+
+func (r *recentNumbers) slot(key uint64) *shortNumber {
+	return &r.short[key*0x9e3779b97f4a7c15>>(64-recentBits)]
 }
 
 // find returns the place for a cell's reading. Unless it is known, the caller must fill it.
@@ -92,7 +98,7 @@ func (r *recentNumbers) find(key uint64, cell string) (place *reading, known boo
 		known, r.longCell = r.longCell == cell, cell
 		return &r.long, known && r.long.ok
 	}
-	slot := &r.short[key*0x9e3779b97f4a7c15>>(64-recentBits)]
+	slot := r.slot(key)
 	known, slot.key = slot.key == key, key
 	return &slot.reading, known && slot.ok
 }

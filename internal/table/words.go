@@ -1,5 +1,7 @@
 package table
 
+import "math/bits"
+
 const ones, highs = 0x0101010101010101, 0x8080808080808080
 
 // wordAt returns eight bytes, the first one lowest.
@@ -15,14 +17,16 @@ func specials(word uint64, separator byte) uint64 {
 	return (^((low ^ ones*uint64(separator)) + ones*0x7f) | ^(low + ones*(0x7f-'"')) | word) & highs
 }
 
-// markSpecialsGo sets a bit for each special byte in the first 64·len(marks) of text.
-func markSpecialsGo(marks []uint64, text string, separator byte) {
-	for i := range marks {
-		marks[i] = 0
-		for w := range 8 {
-			marks[i] |= specials(wordAt(text, 64*i+8*w), separator) >> 7 * 0x0102040810204080 >> 56 << (8 * w)
+// findCellsGo lists the offset after each special byte, and returns their count. The
+// text's length is a multiple of 64, and starts has room for eight more than that.
+func findCellsGo(starts []uint16, text string, separator byte) (count int) {
+	for at := 0; at < len(text); at += 8 {
+		for marks := specials(wordAt(text, at), separator); marks != 0; marks &= marks - 1 {
+			starts[count] = uint16(at + bits.TrailingZeros64(marks)>>3 + 1)
+			count++
 		}
 	}
+	return count
 }
 
 // packed keeps a word's first bytes, up to seven, with their count on top.

@@ -2,7 +2,14 @@
 
 package table
 
-// markSpecials is markSpecialsGo with SSE2, which every such processor has.
-//
+import "golang.org/x/sys/cpu"
+
+func findCells(starts []uint16, text string, separator byte) int {
+	if cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT {
+		return findCellsAVX2(starts, text, separator)
+	}
+	return findCellsGo(starts, text, separator)
+}
+
 //go:noescape
-func markSpecials(marks []uint64, text string, separator byte)
+func findCellsAVX2(starts []uint16, text string, separator byte) int

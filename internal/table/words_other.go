@@ -2,6 +2,6 @@
 
 package table
 
-func markSpecials(marks []uint64, text string, separator byte) {
-	markSpecialsGo(marks, text, separator)
+func findCells(starts []uint16, text string, separator byte) int {
+	return findCellsGo(starts, text, separator)
 }
