@@ -166,7 +166,7 @@ func recoverRadii() {
 		for _, count := range []int{4, 16} {
 			m := fixture.Must(fixture.LoadCover(ctx, name))
 			cover := fixture.Must(compress.Cover(ctx, m, compress.Options{Policies: count}))
-			r, seconds := timed(1, m, cover.Policies, radius.Options{Time: 10 * time.Second})
+			r, seconds := timed(1, m, cover.Policies, radius.Options{})
 			fmt.Printf("| %s, K=%d | %.4g | %.4g to %.4g | %+.1f%% | %.1f | %s |\n", name, count,
 				cover.Radius.Upper, r.Radius.Lower, r.Radius.Upper, 100*(r.Radius.Upper/cover.Radius.Upper-1), seconds, r.Stopped)
 		}
