@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -135,26 +136,51 @@ func (d *Dynamics) solveVisits(ctx context.Context, policy *mdp.Policy, discount
 
 // flowVisits follows the start's mass step by step, counting the share of it that is still observed.
 func (d *Dynamics) flowVisits(ctx context.Context, policy *mdp.Policy, discount float64, observed func(t int) float64) ([]float64, error) {
-	m, rows := d.model, d.model.Rows()
-	visits, mass, next := make([]float64, m.NumPairs()), append(slices.Clone(m.Start()), 0), make([]float64, m.End()+1)
-	for t := 0; observed(t) > 0 && floats.Sum(mass[:m.End()]) > negligible; t++ {
-		if ctx.Err() != nil {
+	m := d.model
+	byState, mass, next := make([]float64, m.End()), append(slices.Clone(m.Start()), 0), make([]float64, m.End()+1)
+	// Once the mass keeps its shape, it only shrinks by the same ratio in each step.
+	total, settled, ratio, scale, tail := floats.Sum(m.Start()), false, 0.0, 1.0, 0.0
+	for t := 0; observed(t) > 0 && scale*total > negligible; t++ {
+		switch {
+		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		} else if t == longestEpisode {
+		case t == longestEpisode:
 			return nil, fmt.Errorf("policy %q takes more than %d steps to end an episode; give a horizon or a lower discount", policy.Name(), t)
+		case settled:
+			tail, scale = tail+observed(t)*scale, scale*ratio
+			continue
 		}
-		clear(next)
-		seen := observed(t)
-		for state, here := range mass[:m.End()] {
-			for pair, end := m.Pairs(state); here > 0 && pair < end && !m.Terminal(state); pair++ {
-				flow := here * policy.Probabilities()[pair]
-				visits[pair] += seen * flow
-				for entry, last := m.Entries(pair); flow > 0 && entry < last; entry++ {
-					next[rows.Next[entry]] += discount * flow * rows.Probability[entry]
+		floats.AddScaled(byState, observed(t), mass[:m.End()])
+		flowOnce(m, policy.Probabilities(), discount, next, mass)
+		ratio, settled = floats.Sum(next[:m.End()])/total, true
+		for state := 0; state < m.End() && settled; state++ {
+			settled = math.Abs(next[state]-ratio*mass[state]) <= 1e-13*next[state]
+		}
+		mass, next, total = next, mass, total*ratio
+	}
+	visits := make([]float64, m.NumPairs())
+	for state, before := range byState {
+		for pair, end := m.Pairs(state); pair < end && !m.Terminal(state); pair++ {
+			visits[pair] = (before + tail*mass[state]) * policy.Probabilities()[pair]
+		}
+	}
+	return visits, nil
+}
+
+// flowOnce sets next to the discounted mass one step on.
+func flowOnce(m *mdp.Model, shares []float64, discount float64, next, mass []float64) {
+	clear(next)
+	rows := m.Rows()
+	for state, here := range mass[:m.End()] {
+		if here == 0 || m.Terminal(state) {
+			continue
+		}
+		for pair := rows.FirstPair[state]; pair < rows.FirstPair[state+1]; pair++ {
+			if flow := discount * here * shares[pair]; flow > 0 {
+				for entry, end := rows.FirstEntry[pair], rows.FirstEntry[pair+1]; entry < end; entry++ {
+					next[rows.Next[entry]] += flow * rows.Probability[entry]
 				}
 			}
 		}
-		mass, next = next, mass
 	}
-	return visits, nil
 }

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
+	"github.com/polycover/polycover/internal/parallel"
 	"github.com/polycover/polycover/mdp"
 )
 
@@ -37,7 +39,7 @@ type Sampled struct {
 	Horizon int
 }
 
-// Sample runs episodes and hands over each step as it is taken. The row is
+// Sample runs episodes and hands over their steps in order, one call at a time. The row is
 // reused. If the context is done, Sample stops after a whole episode and
 // returns the context's error with the counts so far.
 func Sample(ctx context.Context, m *mdp.Model, policies []*mdp.Policy, options SampleOptions, emit func(*mdp.LogRow) error) (Sampled, error) {
@@ -53,36 +55,76 @@ func Sample(ctx context.Context, m *mdp.Model, policies []*mdp.Policy, options S
 	for k, policy := range policies {
 		samplers[k] = policy.Sampler()
 	}
-	states, actions, rows := allNames(m.States()), allNames(m.Actions()), m.Rows()
-	done := Sampled{Horizon: horizon}
-	var row mdp.LogRow
-	for ; done.Episodes < options.Episodes && err == nil; done.Episodes++ {
-		if ctx.Err() != nil {
-			return done, ctx.Err()
-		}
-		k, random := done.Episodes%len(policies), mdp.NewRand(options.Seed, uint64(done.Episodes))
-		state := simulator.Start(random)
-		row = mdp.LogRow{Episode: strconv.Itoa(done.Episodes), Policy: policies[k].Name(), State: states[state], Next: states[state]}
-		if row.Terminated = m.Terminal(state); row.Terminated {
-			err = emit(&row)
-		}
-		for ; !row.Terminated && row.Step < horizon && err == nil; row.Step++ {
-			pair := samplers[k].Draw(state, random)
+	draw := func(episode int, e *drawnEpisode) {
+		sampler, random := samplers[episode%len(policies)], mdp.NewRand(options.Seed, uint64(episode))
+		e.start, e.steps = simulator.Start(random), e.steps[:0]
+		for state, next := e.start, m.Rows().Next; state != m.End() && !m.Terminal(state) && len(e.steps) < horizon; {
+			pair := sampler.Draw(state, random)
 			entry := simulator.DrawEntry(pair, random)
-			row.State, row.Action, row.Reward = states[state], actions[rows.Action[pair]], m.EntryReward(pair, entry)
-			row.Propensity, state = policies[k].Probabilities()[pair], int(rows.Next[entry])
-			if row.Terminated = state == m.End(); row.Terminated {
-				row.Next = m.NextName(entry)
-			} else {
-				row.Next = states[state]
-			}
-			err = emit(&row)
-		}
-		if done.Steps += row.Step; !row.Terminated {
-			done.CutOff++
+			state = int(next[entry])
+			e.steps = append(e.steps, drawnStep{int32(pair), int32(entry), int32(state)})
 		}
 	}
-	return done, err
+	teller := teller{m: m, states: allNames(m.States()), actions: allNames(m.Actions()), emit: emit, Sampled: Sampled{Horizon: horizon}}
+	// One thread hands over a batch of episodes while the others draw the next.
+	var ready, drawing []drawnEpisode
+	for drawn, size := 0, 1; teller.Episodes < options.Episodes && err == nil; ready, drawing = drawing, ready {
+		count := min(size, options.Episodes-drawn)
+		drawing = slices.Grow(drawing[:0], count)[:count]
+		parallel.For(0, 1+count, func(_, task int) {
+			for i := 0; task == 0 && i < len(ready) && err == nil; i++ {
+				if err = ctx.Err(); err == nil {
+					err = teller.tell(&ready[i], policies[teller.Episodes%len(policies)])
+				}
+			}
+			if task > 0 && ctx.Err() == nil {
+				draw(drawn+task-1, &drawing[task-1])
+			}
+		})
+		drawn, size = drawn+count, max(1, min(2*size, batchSteps*(teller.Episodes+1)/(teller.Steps+teller.Episodes+1)))
+	}
+	return teller.Sampled, err
+}
+
+// batchSteps is about how many steps are drawn ahead.
+const batchSteps = 1 << 15
+
+type drawnEpisode struct {
+	start int
+	steps []drawnStep
+}
+
+type drawnStep struct{ pair, entry, next int32 }
+
+// A teller turns episodes into rows, and counts them.
+type teller struct {
+	Sampled
+	m               *mdp.Model
+	states, actions []string
+	emit            func(*mdp.LogRow) error
+	row             mdp.LogRow
+}
+
+func (t *teller) tell(e *drawnEpisode, policy *mdp.Policy) (err error) {
+	m, row, actions := t.m, &t.row, t.m.Rows().Action
+	*row = mdp.LogRow{Episode: strconv.Itoa(t.Episodes), Policy: policy.Name(), State: t.states[e.start], Next: t.states[e.start]}
+	if row.Terminated = len(e.steps) == 0; row.Terminated {
+		err = t.emit(row)
+	}
+	for ; row.Step < len(e.steps) && err == nil; row.Step++ {
+		pair, entry, next := int(e.steps[row.Step].pair), int(e.steps[row.Step].entry), int(e.steps[row.Step].next)
+		row.State, row.Action, row.Reward, row.Propensity = row.Next, t.actions[actions[pair]], m.EntryReward(pair, entry), policy.Probabilities()[pair]
+		if row.Terminated = next == m.End(); row.Terminated {
+			row.Next = m.NextName(entry)
+		} else {
+			row.Next = t.states[next]
+		}
+		err = t.emit(row)
+	}
+	if t.Episodes, t.Steps = t.Episodes+1, t.Steps+row.Step; !row.Terminated {
+		t.CutOff++
+	}
+	return err
 }
 
 // SampleLog is Sample into memory.

@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/csv"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -11,6 +12,11 @@ import (
 type Writer struct {
 	csv *csv.Writer
 	row []string
+	// recent holds the text of numbers, which later rows often repeat.
+	recent [256]struct {
+		bits uint64
+		text string
+	}
 }
 
 // NewWriter returns a Writer. Finish with Flush.
@@ -19,7 +25,7 @@ func NewWriter(w io.Writer) *Writer { return &Writer{csv: csv.NewWriter(w)} }
 // Text adds cells to the row, escaped so that no spreadsheet takes one for a formula.
 func (w *Writer) Text(cells ...string) *Writer {
 	for _, cell := range cells {
-		if needsEscape(cell) {
+		if cell != "" && cell[0]-'0' > 9 && cell[0] < 'A' && needsEscape(cell) { // Most cells begin with a digit or a letter.
 			cell = "'" + cell
 		}
 		w.row = append(w.row, cell)
@@ -29,7 +35,12 @@ func (w *Writer) Text(cells ...string) *Writer {
 
 // Number adds the shortest text that reads back as the same float64.
 func (w *Writer) Number(value float64) *Writer {
-	w.row = append(w.row, strconv.FormatFloat(value, 'g', -1, 64))
+	bits := math.Float64bits(value)
+	slot := &w.recent[bits*0x9e3779b97f4a7c15>>56]
+	if slot.bits != bits || slot.text == "" {
+		slot.bits, slot.text = bits, strconv.FormatFloat(value, 'g', -1, 64)
+	}
+	w.row = append(w.row, slot.text)
 	return w
 }
 
