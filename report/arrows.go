@@ -11,7 +11,7 @@ import (
 	"github.com/polycover/polycover/mdp"
 )
 
-// A drift sums moves to neighbouring cells.
+// A drift sums moves across the map.
 type drift struct{ x, y float64 }
 
 // heading is the nearest of the eight directions, or no move if the drift is shorter than least.
@@ -23,9 +23,9 @@ func (d drift) heading(least float64) point {
 	return point{int(math.Round(1.3 * d.x / length)), int(math.Round(1.3 * d.y / length))}
 }
 
-func (g *Grid) drift(state, pair int) (d drift) {
+func (g *Grid) drift(state, pair int, counts func(point) bool) (d drift) {
 	landings(g.model, pair, func(next int, probability float64) {
-		if step := g.cells[next].minus(g.cells[state]); g.cells[next] != nowhere && step.near() {
+		if step := g.cells[next].minus(g.cells[state]); g.cells[next] != nowhere && counts(step) {
 			d.x, d.y = d.x+probability*float64(step.x), d.y+probability*float64(step.y)
 		}
 	})
@@ -34,11 +34,14 @@ func (g *Grid) drift(state, pair int) (d drift) {
 
 // findHeadings also turns down a small model whose actions have no directions: it may fit a map by chance.
 func (g *Grid) findHeadings() bool {
-	m := g.model
+	m, counts := g.model, point.near
+	if g.windy { // Only sheltered moves show where an action heads.
+		counts = point.straight
+	}
 	sums, lengths := make([]drift, m.Actions().Len()), make([]float64, m.Actions().Len())
 	for state, cell := range g.cells {
 		for pair, end := m.Pairs(state); pair < end && cell != nowhere; pair++ {
-			d, action := g.drift(state, pair), m.Rows().Action[pair]
+			d, action := g.drift(state, pair, counts), m.Rows().Action[pair]
 			sums[action], lengths[action] = drift{sums[action].x + d.x, sums[action].y + d.y}, lengths[action]+math.Sqrt(d.x*d.x+d.y*d.y)
 		}
 	}
@@ -106,7 +109,7 @@ func (g *Grid) arrow(state, pair int) point {
 		switch step := g.cells[next].minus(g.cells[state]); {
 		case g.cells[next] == nowhere || next == state:
 			return
-		case !step.near():
+		case !g.isStep(step):
 			far += probability
 			return
 		case step == heading:
@@ -124,7 +127,7 @@ func (g *Grid) arrow(state, pair int) point {
 	} else if heading != (point{}) && ahead >= aside-1e-3 {
 		return heading
 	}
-	return g.drift(state, pair).heading(1e-3)
+	return g.drift(state, pair, g.isStep).heading(1e-3)
 }
 
 // arrowPath draws a sure move through the middle, and several moves outwards from it, the likeliest at full length.

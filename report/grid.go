@@ -15,6 +15,18 @@ func (p point) minus(q point) point { return point{p.x - q.x, p.y - q.y} }
 // near is true of a move to one of the eight neighbours, and of staying put.
 func (p point) near() bool { return max(p.x, -p.x, p.y, -p.y) <= 1 }
 
+// straight is true of a move to one of the four nearest neighbours.
+func (p point) straight() bool { return p.x*p.x+p.y*p.y == 1 }
+
+// blown is true of a step that a wind along a row or a column has carried up to three cells further.
+func (p point) blown() bool {
+	x, y := max(p.x, -p.x), max(p.y, -p.y)
+	return min(x, y) <= 1 && max(x, y) <= 4
+}
+
+// minWindyStates keeps wind from excusing a small model, where most moves would pass for blown.
+const minWindyStates = 36
+
 var (
 	nowhere = point{math.MinInt32, math.MinInt32} // the cell of a state that is off the map
 	jump    = point{2, 2}                         // the arrow of an action that leads far away
@@ -29,13 +41,18 @@ type Grid struct {
 	headings []point // where each action leads, if it does so all over the map
 	roles    []role
 	basis    string // where the layout came from
+	windy    bool   // it fits only if blown moves count as steps
 }
+
+// isStep tells a move across the map from a jump.
+func (g *Grid) isStep(move point) bool { return move.near() || g.windy && move.blown() }
 
 // FindGrid returns the model's map, or nil if it has none.
 //
 // Layouts are guessed from the states' names, from their order and from the
 // moves. One is kept only if the transitions bear it out: nearly all moves go to
-// a neighbouring cell, and neighbouring cells are linked both across and down.
+// a neighbouring cell or are blown a little past it, and neighbouring cells are
+// linked both across and down.
 func FindGrid(m *mdp.Model) *Grid {
 	for cells, basis := range layouts(m) {
 		g := &Grid{model: m, cells: cells, basis: basis}
@@ -141,7 +158,7 @@ func (g *Grid) fits() bool {
 			board[cell.y*g.Width+cell.x] = filled
 		}
 	}
-	var near, far float64
+	var near, far, blown float64
 	arrivals := make([]float64, len(g.cells))
 	moves(g.model, len(g.cells), func(from, to int, probability float64) {
 		a, b := g.cells[from], g.cells[to]
@@ -149,6 +166,9 @@ func (g *Grid) fits() bool {
 		case a == nowhere || b == nowhere:
 		case !step.near():
 			far, arrivals[to] = far+probability, arrivals[to]+probability
+			if step.blown() {
+				blown += probability
+			}
 		case step.y == 0:
 			near, board[corner] = near+probability, board[corner]|linkedRight
 		case step.x == 0:
@@ -166,6 +186,9 @@ func (g *Grid) fits() bool {
 			sides[1], links[1] = sides[1]+1, links[1]+int(cell/linkedDown)
 		}
 	}
-	// Any number of moves may send the walker back to one place, as a cliff does. A maze links about half of its neighbours.
-	return far-slices.Max(arrivals) <= near/10 && min(links[0], links[1]) > 0 && 3*links[0] >= sides[0] && 3*links[1] >= sides[1]
+	// Any number of moves may send the walker back to one place, as a cliff does.
+	calm := far-slices.Max(arrivals) <= near/10
+	g.windy = !calm && len(g.cells) >= minWindyStates && blown <= near/2 && far-blown <= near/10
+	// A maze links about half of its neighbours.
+	return (calm || g.windy) && min(links[0], links[1]) > 0 && 3*links[0] >= sides[0] && 3*links[1] >= sides[1]
 }

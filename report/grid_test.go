@@ -78,6 +78,10 @@ func board(t *testing.T, state func(x, y int) string, action func(x, y, directio
 			table += fmt.Sprintf("%q,%s,%q,1\n", state(x, y), action(x, y, direction), state(min(max(x+step.x, 0), 4), min(max(y+step.y, 0), 3)))
 		}
 	}
+	return loadTable(t, table)
+}
+
+func loadTable(t *testing.T, table string) *mdp.Model {
 	path := t.TempDir() + "/board.csv"
 	if err := os.WriteFile(path, []byte(table), 0o600); err != nil {
 		t.Fatal(err)
@@ -133,6 +137,38 @@ func TestCliffAndGoalAreMarked(t *testing.T) {
 		roles := FindGrid(fixture.Must(load(t, source).WithStartState("36"))).roles
 		if want := slices.Concat(slices.Repeat([]role{ordinary}, 37), make([]role, 10), []role{final}); !slices.Equal(roles, want) {
 			t.Errorf("%s has roles %v", source, roles)
+		}
+	}
+}
+
+// The grid is Sutton and Barto's example 6.5, and the gusts are their exercise 6.10.
+func TestWindyGridHasItsMap(t *testing.T) {
+	wind := []int{0, 0, 0, 1, 1, 1, 2, 2, 1, 0}
+	for _, gusts := range [][]int{{0}, {-1, 0, 1}} {
+		for _, naming := range []string{"r%dc%d", "1%d%d"} {
+			table := "state,action,next_state,probability\n"
+			for cell := range 70 {
+				x, y := cell%10, cell/10
+				for _, action := range []string{"up", "right", "down", "left"} {
+					for _, gust := range gusts {
+						step := compass(action)
+						row, column := min(max(y+step.y-wind[x]-gust*min(wind[x], 1), 0), 6), min(max(x+step.x, 0), 9)
+						table += fmt.Sprintf(naming+",%s,"+naming+",1/%d\n", y, x, action, row, column, len(gusts))
+					}
+				}
+			}
+			g := FindGrid(loadTable(t, table))
+			if g == nil || g.Width != 10 || g.Height != 7 {
+				t.Fatalf("%s with gusts %v: found %s", naming, gusts, describe(g))
+			}
+			for column, want := range map[int]point{1: {1, 0}, 6: {1, -1}, 9: {1, 0}} {
+				state, _ := g.model.States().Index(fmt.Sprintf(naming, 5, column))
+				right, _ := g.model.Actions().Index("right")
+				pair, _ := g.model.Pair(state, right)
+				if got := g.arrow(state, pair); got != want || g.cells[state] != (point{column, 5}) {
+					t.Errorf("%s with gusts %v: column %d is at %v, and right leads %v, want %v", naming, gusts, column, g.cells[state], got, want)
+				}
+			}
 		}
 	}
 }
