@@ -20,14 +20,21 @@ from ._types import Duration, ModelLike, PoliciesLike, StartLike, TableLike, tak
 
 
 def prepare_with_cover(command: str, positional: list[str], arguments: dict[str, Any]) -> Call:
-    """Prepare a call that takes the discount and start that its cover was given, unless it has its own."""
-    cover = arguments["policies"]
+    return prepare_after("compress", arguments["policies"], command, positional, arguments)
+
+
+def setting_of(call: Call) -> dict[str, Any]:
+    return {name: call.flags[name][0] for name in ("discount", "start") if name in call.flags}
+
+
+def prepare_after(maker: str, earlier: Any, command: str, positional: list[str], arguments: dict[str, Any]) -> Call:
+    """Prepare a call that takes the discount and start that an earlier result was given, unless it has its own."""
     has_start = getattr(arguments["model"], "start", None) is not None
-    setting = getattr(cover, "_setting", {})
+    setting = getattr(earlier, "_setting", {})
     taken = {n: value for n, value in setting.items() if arguments[n] is None and not (n == "start" and has_start)}
     call = prepare(command, positional, arguments | taken)
     if taken:
-        call.notes.append(f"took the {' and the '.join(taken)} that compress was given")
+        call.notes.append(f"took the {' and the '.join(taken)} that {maker} was given")
     return call
 
 
@@ -98,7 +105,7 @@ def compress(
         reply, seed = best_start(executor, seed, starts, call)
         cover = Cover._of(reply)
     cover.seed = seed
-    cover._setting = {name: call.flags[name][0] for name in ("discount", "start") if name in call.flags}
+    cover._setting = setting_of(call)
     return cover
 
 

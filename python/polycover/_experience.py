@@ -24,6 +24,8 @@ class Sample(ModelResult):
     horizon: int
     policies: int
     output: str | None
+    # The discount and start that were given, for estimate.
+    _setting: dict[str, Any]
 
     def _column(self, name: str) -> Array:
         column = self._array(f"log_{name}")
@@ -45,6 +47,9 @@ class Sample(ModelResult):
     def log(self) -> Any:
         """The log, as a pandas DataFrame."""
         return data_frame(self.columns)
+
+    def _holds_costs(self) -> bool:
+        return bool(self._array("minimize"))
 
     def _log_source(self, with_discount: bool) -> Source:
         members: dict[str, Member] = {"headings": texts(_LOG_COLUMNS)}

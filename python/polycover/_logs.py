@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from ._calls import answer, prepare
-from ._covers import prepare_with_cover
+from ._calls import answer
+from ._covers import prepare_after, prepare_with_cover, setting_of
 from ._experience import Estimate, Sample
 from ._sources import Path
 from ._types import ModelLike, PoliciesLike, StartLike, TableLike, takes_model
@@ -48,7 +48,9 @@ def sample(
     """
     call = prepare_with_cover("sample", ["model", "policies"], dict(locals()))
     call.flags.setdefault("output", [os.devnull])
-    return answer(Sample, call)
+    log = answer(Sample, call)
+    log._setting = setting_of(call)
+    return log
 
 
 @takes_model
@@ -94,4 +96,8 @@ def estimate(
         report: Save a page of pictures that works offline.
         threads: Use at most this many threads (default: all cores).
     """
-    return answer(Estimate, prepare("estimate", ["log", "policies"], locals()))
+    arguments = dict(locals())
+    if isinstance(log, Sample) and log._holds_costs():
+        arguments["minimize"] = True
+    earlier = None if model is None else log  # With no model a start means nothing, and the log holds its discount.
+    return answer(Estimate, prepare_after("sample", earlier, "estimate", ["log", "policies"], arguments))

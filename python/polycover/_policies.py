@@ -16,7 +16,14 @@ def _is_label(value: Any) -> bool:
     return isinstance(value, str | int | float | np.generic)
 
 
+def _is_uniform(value: Any) -> bool:
+    return isinstance(value, str) and value.lower() == "uniform"
+
+
 def _arrays(value: Any, what: str) -> list[PolicyArrays]:
+    if isinstance(value, str):
+        remedy = "give its probabilities as [state, action]" if _is_uniform(value) else "give it alone"
+        raise InputError(f"{what}: {value!r} cannot go beside other policies; {remedy}")
     if isinstance(value, Result):
         return [value._policy_arrays()]
     if isinstance(value, Mapping):
@@ -92,6 +99,20 @@ def _table(found: list[PolicyArrays], what: str) -> Source:
     return table_source([(name, np.concatenate([part[name] for part in parts])) for name in headings], what)
 
 
+def _stateless(found: list[PolicyArrays], what: str) -> Source | None:
+    """Take rows of fractions as the actions' probabilities, the same in every state."""
+    if not found or any(own.array.ndim != 1 or own.array.dtype.kind != "f" for own in found):
+        return None
+    if not all((own.array % 1).any() or own.array.sum() == 1 for own in found):
+        return None
+    rows = [
+        (own.names[0] if own.names else str(k + 1), action, chance)
+        for k, own in enumerate(found)
+        for action, chance in enumerate(own.array.tolist())
+    ]
+    return table_source(zip(("policy", "action", "probability"), zip(*rows, strict=True), strict=True), what)
+
+
 def policies_source(value: Any, what: str, has_model: bool) -> Source | str:
     is_columns = isinstance(value, Mapping) and "action" in value and not _is_label(value["action"])
     if isinstance(value, str | os.PathLike) or (is_table(value) and not _is_wide(value)) or is_columns:
@@ -100,8 +121,8 @@ def policies_source(value: Any, what: str, has_model: bool) -> Source | str:
         states, actions = zip(*value.items(), strict=True)
         return table_source([("state", states), ("action", list(map(text, actions)))], what)
     found = _arrays(value, what)
-    if not has_model and len(found) == 1 and (own := found[0].array).ndim == 1 and (own % 1).any():
-        return table_source([("action", np.arange(len(own))), ("probability", own)], what)
+    if not has_model and (stateless := _stateless(found, what)):
+        return stateless
     return _archive(found, what) if has_model else _table(found, what)
 
 

@@ -255,3 +255,32 @@ def test_docs(page):
         script = "\n".join(block for block in blocks if not block.startswith("# On a"))
         pathlib.Path("page.py").write_text(script, encoding="utf-8")
         subprocess.run([sys.executable, "page.py"], check=True)
+
+
+def test_a_sampled_log_of_costs_ranks_the_cheaper_policy_first():
+    P, costs = np.ones((2, 1, 1)), np.array([[1.0, 5.0]])
+    log = polycover.sample((P, costs, 0.5), "uniform", episodes=500, horizon=1, start=0, minimize=True)
+    polycover.estimate(log, {"dear": np.array([1]), "cheap": np.array([0])}, horizon=1, report="page.html")
+    assert "Policy cheap has an estimated cost" in pathlib.Path("page.html").read_text(encoding="utf-8")
+
+
+def test_bandit_policies_as_rows_of_probabilities():
+    log = {"action": [0, 1, 2] * 100, "reward": [0.0, 1.0, 4.0] * 100, "propensity": [1 / 3] * 300}
+    assert polycover.estimate(log, [0.0, 0.0, 1.0]).estimate == pytest.approx(4)
+    both = polycover.estimate(log, {"mixed": [0.5, 0.25, 0.25], "sure": [0.0, 1.0, 0.0]}).policies
+    assert {policy.name: policy.estimate for policy in both} == pytest.approx({"mixed": 1.25, "sure": 1})
+
+
+def test_a_word_among_policies_is_explained():
+    with pytest.raises(polycover.InputError, match="'uniform' cannot go beside other policies"):
+        polycover.evaluate(MACHINE, [polycover.solve(MACHINE), "uniform"])
+
+
+def test_estimate_takes_the_setting_of_its_sample(lake):
+    cover = polycover.compress(lake, discount=0.8, start=14, k=1)
+    log = polycover.sample(lake, cover, episodes=2000)
+    found = polycover.estimate(log, "uniform", model=lake, logged_by=cover)
+    exact = polycover.evaluate(lake, "uniform", discount=0.8, start=14).start_value
+    assert found.discount == 0.8 and found.interval.lower < exact < found.interval.upper
+    assert "took the discount and the start that sample was given" in found.notes
+    assert polycover.estimate(log, "uniform", model=lake, logged_by=cover, discount=0.5).discount == 0.5
