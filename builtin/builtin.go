@@ -83,9 +83,17 @@ func named(actions ...string) *mdp.Names {
 	return names
 }
 
-// Definitions lists the built-in models.
+// Definitions lists the finite models, which Load builds.
 func Definitions() []Definition {
 	return []Definition{riverSwim(), gridworld(), cliff(), garnet(), forest(), inventory(), queue(), gambler(), jumpGrid(), cornerGrid(), randomWalk(), corridor()}
+}
+
+// MountainCarDefinition describes the one built-in that is not finite. MountainCar simulates it.
+func MountainCarDefinition() Definition {
+	return Definition{
+		Name: "mountaincar", Aliases: []string{}, Discount: 1, Parameters: []Parameter{},
+		Summary: "Rock a weak car out of a valley, at -1 a step. Its states are continuous, so only learn takes it.",
+	}
 }
 
 // A Workload is a benchmark model. Load takes its Description.
@@ -129,7 +137,7 @@ func Load(ctx context.Context, description string) (*mdp.Model, error) {
 			return Load(ctx, w.Description+","+settings)
 		}
 	}
-	return nil, fmt.Errorf("there is no built-in model %.40q; choose from %s", name, strings.Join(known, ", "))
+	return nil, fmt.Errorf("there is no built-in model %.40q; choose from %s", name, strings.Join(known, ", ")+" or, to learn on, mountaincar")
 }
 
 var separators = strings.NewReplacer("-", "", "_", "", " ", "")

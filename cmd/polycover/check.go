@@ -32,7 +32,7 @@ func (*checkCommand) Help() string {
 Examples:
 
 	polycover check examples/machine.csv uniform
-	polycover check examples/machine.csv examples/machine-policies.csv --sigma 10 --witness worst.csv`
+	polycover check examples/machine.csv examples/machine-policies.csv --witness worst.csv`
 }
 
 func (cmd *checkCommand) Validate() error {

@@ -80,6 +80,10 @@ func (c *console) print(r result) error {
 	if c.report != "" {
 		if failure = c.saveReport(r); failure != nil {
 			c.report = ""
+			if h := c.handover(); h != nil && h.View { // Nobody asked for this page.
+				c.note(fmt.Sprintf("the notebook shows no report: %v", failure))
+				failure = nil
+			}
 		}
 	}
 	return cmp.Or(c.write(r), failure)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/alecthomas/kong"
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
@@ -37,10 +38,35 @@ func TestDocs(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	runBesideExamples(t, root, scripts)
+}
+
+// TestHelpExamples runs the examples in each command's help, which must work as typed at the top of a clone.
+func TestHelpExamples(t *testing.T) {
+	root, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	scripts, example := t.TempDir(), regexp.MustCompile(`(?m)^\t(polycover .*)$`)
+	for _, command := range kong.Must(&commandLine{}).Model.Leaves(true) {
+		script := ""
+		for _, line := range example.FindAllStringSubmatch(command.Detail, -1) {
+			script += "exec " + line[1] + "\n"
+		}
+		if script == "" {
+			t.Errorf("%s has no example", command.Path())
+		} else if err := os.WriteFile(filepath.Join(scripts, command.Parent.Name+"-"+command.Name+".txtar"), []byte(script), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	runBesideExamples(t, root, scripts)
+}
+
+func runBesideExamples(t *testing.T, root, scripts string) {
 	testscript.Run(t, testscript.Params{
 		Dir: scripts,
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("SHARED", shared)
+			env.Setenv("SHARED", filepath.Join(root, "..", "shared"))
 			return os.CopyFS(filepath.Join(env.WorkDir, "examples"), os.DirFS(filepath.Join(root, "examples")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": wantStatus},

@@ -32,9 +32,13 @@ type estimateCommand struct {
 }
 
 func (*estimateCommand) Help() string {
-	return "Examples:\n\n\tpolycover estimate log.csv targets.csv --discount 0.95\n" +
-		"\tpolycover estimate log.csv targets.csv --model examples/machine.csv --logged-by cover.csv\n" +
-		"\tpolycover estimate clicks.csv uniform --columns action=item_id,reward=click"
+	return `A log has the columns episode, step, state, action, reward and propensity; only action and reward are required. Exits 4 if it cannot tell.
+
+Examples:
+
+	polycover sample examples/machine.csv uniform --episodes 2000 -o log.csv
+	polycover estimate log.csv examples/plans.csv --model examples/machine.csv --logged-by uniform
+	polycover estimate log.csv examples/plans.csv --discount 0.95 --horizon 3`
 }
 
 // methodAliases are the abbreviations that the literature uses.

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/polycover/polycover/builtin"
 	"github.com/polycover/polycover/format"
 	"github.com/polycover/polycover/mdp"
 )
@@ -36,6 +39,9 @@ func (f *modelFlags) loadModel(c *console, source string) (*mdp.Model, error) {
 		c.inputs = append(c.inputs, f.Rewards)
 	}
 	m, err := format.LoadModel(c.ctx, source, f.options())
+	if err != nil && !exists(source) && isBuiltinName(source) {
+		err = fmt.Errorf("%w; the built-in model is builtin:%s", err, source)
+	}
 	if err == nil && f.Discount != nil {
 		m, err = m.WithDiscount(*f.Discount)
 	}
@@ -51,6 +57,13 @@ func (f *modelFlags) loadModel(c *console, source string) (*mdp.Model, error) {
 		h.addModel(c, m)
 	}
 	return m, nil
+}
+
+func isBuiltinName(source string) bool {
+	name, _, _ := strings.Cut(strings.ToLower(source), ",")
+	return builtin.IsMountainCar(name) || slices.ContainsFunc(builtin.Definitions(), func(d builtin.Definition) bool {
+		return d.Name == name || slices.Contains(d.Aliases, name)
+	})
 }
 
 // withStart takes --start as a state if it names one, so ./NAME always means a file.

@@ -38,7 +38,7 @@ func (t *tally) UnmarshalText(text []byte) error {
 type runFlags struct {
 	Runs  tally         `default:"1" placeholder:"N" help:"Independent runs. Several give a mean with a 95% band."`
 	Seed  uint64        `placeholder:"N" help:"The seed of the random numbers."`
-	Time  time.Duration `placeholder:"60s" help:"Stop after this long, shared equally among the methods."`
+	Time  time.Duration `placeholder:"60s" help:"Stop after this long, shared equally among the methods (default: no limit)."`
 	Curve string        `placeholder:"FILE" help:"Save the mean learning curves, with their bands."`
 	reportFlag
 	partFlags

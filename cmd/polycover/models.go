@@ -19,7 +19,7 @@ type modelsResult struct {
 }
 
 func (*modelsCommand) Run(c *console) error {
-	return c.print(&modelsResult{common{Stopped: "done"}, builtin.Definitions(), builtin.Workloads()})
+	return c.print(&modelsResult{common{Stopped: "done"}, append(builtin.Definitions(), builtin.MountainCarDefinition()), builtin.Workloads()})
 }
 
 func (r *modelsResult) summarise(p *page) {

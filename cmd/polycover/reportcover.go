@@ -257,7 +257,7 @@ func (r *inspectResult) illustrate(ctx context.Context, p *report.Page) {
 		}
 		p.Sections = append(p.Sections, section("Useful values of sigma", "Below the best single policy's radius, a cover needs several policies.", new(coverFields).radii("", rows...)))
 	}
-	if r.Discount != nil && r.States <= maxTimedStates {
-		p.Sections = append(p.Sections, atlas.Time(ctx, "Where acting at random spends its time", report.Panel{Title: "uniform policy", Policy: mdp.UniformPolicy(m)}))
+	if r.Discount != nil {
+		p.Sections = append(p.Sections, timeIfCheap(ctx, atlas, "Where acting at random spends its time", report.Panel{Title: "uniform policy", Policy: mdp.UniformPolicy(m)}))
 	}
 }

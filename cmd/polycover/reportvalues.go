@@ -18,6 +18,14 @@ import (
 // maxTimedStates is the size above which a page does without occupancies that nobody asked for: they cost as much as a solve.
 const maxTimedStates = 200_000
 
+// timeIfCheap shows where policies spend their time, or says why it does not.
+func timeIfCheap(ctx context.Context, atlas *report.Atlas, title string, panels ...report.Panel) report.Section {
+	if atlas.Model.NumStates() > maxTimedStates {
+		return section(title, fmt.Sprintf("This is left out, since the model has more than %d states. The --values flag of solve and evaluate saves the occupancies.", maxTimedStates))
+	}
+	return atlas.Time(ctx, title, panels...)
+}
+
 func valueMeaning(m *mdp.Model) string {
 	if m.Minimize() {
 		return "A policy's cost is the total that it can expect to pay, with each step weighted by the discount. Lower is better."
@@ -56,8 +64,8 @@ func (r *solveResult) illustrate(ctx context.Context, p *report.Page) {
 		title += ", at the first of " + counted(*r.cmd.Horizon, "step", "steps")
 	}
 	p.Sections = []report.Section{atlas.Values(title, word, report.Panel{Title: "policy found", Values: r.solved.Values, Policy: policy})}
-	if r.cmd.Horizon == nil && r.States <= maxTimedStates {
-		p.Sections = append(p.Sections, atlas.Time(ctx, "Where it spends its time", report.Panel{Title: "policy found", Policy: policy}))
+	if r.cmd.Horizon == nil {
+		p.Sections = append(p.Sections, timeIfCheap(ctx, atlas, "Where it spends its time", report.Panel{Title: "policy found", Policy: policy}))
 	}
 }
 
@@ -105,8 +113,8 @@ func (r *evaluateResult) illustrate(ctx context.Context, p *report.Page) {
 		title += ", at the first step"
 	}
 	atlas := atlasFor(p, m)
-	if p.Sections = append(p.Sections, atlas.Values(title, word, panels...)); stationary && m.NumStates() <= maxTimedStates {
-		p.Sections = append(p.Sections, atlas.Time(ctx, timeTitle, panels...))
+	if p.Sections = append(p.Sections, atlas.Values(title, word, panels...)); stationary {
+		p.Sections = append(p.Sections, timeIfCheap(ctx, atlas, timeTitle, panels...))
 	}
 }
 

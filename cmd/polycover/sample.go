@@ -66,6 +66,9 @@ func (cmd *sampleCommand) Run(c *console) error {
 	if cmd.Episodes < len(policies) {
 		c.note(fmt.Sprintf("there are fewer episodes than policies, so only the first %d of %d ran", cmd.Episodes, len(policies)))
 	}
+	if m.Minimize() {
+		c.note("the log's reward column holds costs; to estimate from the table without the model, give --minimize")
+	}
 	done, err := cmd.stream(c, m, policies)
 	if err != nil {
 		return adviseHorizon(err)

@@ -26,7 +26,7 @@ type valueFlags struct {
 	Method    string        `enum:"auto,vi,pi,mpi" default:"auto" help:"auto, vi (value iteration), pi (policy iteration) or mpi (modified policy iteration)."`
 	Tolerance float64       `default:"1e-6" help:"The error bound to reach, in every state."`
 	Horizon   *int          `placeholder:"T" help:"End every episode after T steps. The discount is then 1 by default."`
-	Time      time.Duration `placeholder:"60s" help:"Stop after this long, with the best result so far."`
+	Time      time.Duration `placeholder:"60s" help:"Stop after this long, with the best result so far (default: no limit)."`
 	Values    string        `placeholder:"FILE" help:"Save each pair's value, Q, advantage and occupancy."`
 	reportFlag
 }

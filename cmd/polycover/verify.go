@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/polycover/polycover/format"
@@ -27,6 +28,7 @@ func (*verifyCommand) Help() string {
 
 Example:
 
+	polycover compress examples/machine.csv --sigma 3 -o cover.csv --proof cover.proof
 	polycover verify examples/machine.csv cover.csv cover.proof`
 }
 
@@ -54,6 +56,9 @@ type verifyResult struct {
 func (cmd *verifyCommand) Run(c *console) error {
 	began := time.Now()
 	m, policies, err := cmd.loadCover(c, cmd.Model, cmd.Policies)
+	if err != nil && slices.Contains([]string{format.Extension(cmd.Model), format.Extension(cmd.Policies)}, ".proof") {
+		return errors.New("the proof comes last: give the model, the policies and then the proof")
+	}
 	if c.inputs = append(c.inputs, cmd.Proof); err == nil {
 		err = c.checkOutputs()
 	}
