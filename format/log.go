@@ -37,7 +37,7 @@ var logColumns = []table.Column{
 	logPolicy:     {Name: "policy", Aliases: []string{"policy_id", "policy_name"}},
 	logState:      {Name: "state", Aliases: []string{"s", "state_id", "idstatefrom", "from_state", "obs", "observation"}},
 	logAction:     {Name: "action", Required: true, Aliases: []string{"a", "action_id", "idaction"}},
-	logReward:     {Name: "reward", Required: true, Kind: table.Number, Aliases: []string{"r", "rewards"}},
+	logReward:     {Name: "reward", Required: true, Kind: table.Number, Aliases: []string{"r", "rewards"}, StandIn: "cost"},
 	logNext:       {Name: "next_state", Aliases: []string{"s'", "s_next", "idstateto", "to_state", "next_obs", "next_observation"}},
 	logTerminated: {Name: "terminated", Kind: table.Flag, Aliases: []string{"terminal", "is_terminal"}},
 	logPropensity: {Name: "propensity", Kind: table.Probability, Aliases: []string{
@@ -85,7 +85,7 @@ func LoadLog(ctx context.Context, path string, headings map[string]string, optio
 
 // ReadLog reads rows of [episode, step,] [policy,] [state,] action, reward
 // [, next_state] [, terminated] [, propensity] [, target_probability].
-// Other columns are ignored.
+// A cost column serves if there is no reward. Other columns are ignored.
 func ReadLog(ctx context.Context, text io.Reader, headings map[string]string) (*mdp.Log, error) {
 	return readLog(ctx, text, headings, 0)
 }
@@ -113,6 +113,9 @@ func readLog(ctx context.Context, text io.Reader, headings map[string]string, si
 	if err != nil {
 		return nil, err
 	}
+	if log.Minimize = rows.StoodIn(logReward); log.Minimize {
+		log.Notes = append(log.Notes, "the log has costs and no rewards, so lower is better")
+	}
 	if bandit {
 		log.Notes = append(log.Notes, "the log has no episode or step column, so each row is an episode of one step")
 	}
@@ -134,10 +137,13 @@ func readLog(ctx context.Context, text io.Reader, headings map[string]string, si
 // A LogWriter writes rows that ReadLog reads back exactly.
 type LogWriter struct{ rows *table.Writer }
 
-// NewLogWriter writes the header. Finish with Flush.
-func NewLogWriter(w io.Writer) *LogWriter {
+// NewLogWriter writes the header, with cost in place of reward if asked. Finish with Flush.
+func NewLogWriter(w io.Writer, costs bool) *LogWriter {
 	rows := table.NewWriter(w)
-	for _, column := range logColumns[:logTarget] {
+	for c, column := range logColumns[:logTarget] {
+		if c == logReward && costs {
+			column.Name = column.StandIn
+		}
 		rows.Text(column.Name)
 	}
 	rows.EndRow()

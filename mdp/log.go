@@ -37,6 +37,8 @@ type Log struct {
 
 	// Discount is nil unless the log's file states one.
 	Discount *float64
+	// Minimize says that the rewards are costs.
+	Minimize bool
 	// Notes lists what was assumed in reading the log.
 	Notes []string
 

@@ -133,7 +133,11 @@ func SampleLog(ctx context.Context, m *mdp.Model, policies []*mdp.Policy, option
 	if _, err := Sample(ctx, m, policies, options, b.Add); err != nil {
 		return nil, err
 	}
-	return b.Build()
+	log, err := b.Build()
+	if err == nil {
+		log.Minimize = m.Minimize()
+	}
+	return log, err
 }
 
 func allNames(names *mdp.Names) []string {

@@ -130,7 +130,7 @@ func (cmd *estimateCommand) Run(c *console) error {
 	if log.Has.Target && cmd.Policies != "" {
 		c.note("ignored the log's target_probability column, since policies were given")
 	}
-	r := &estimateResult{Episodes: log.NumEpisodes(), Steps: len(log.Pair), Differences: []differenceResult{}, minimize: cmd.Minimize}
+	r := &estimateResult{Episodes: log.NumEpisodes(), Steps: len(log.Pair), Differences: []differenceResult{}, minimize: cmd.Minimize || log.Minimize}
 	r.Seconds.Read = time.Since(began).Seconds()
 	options := offpolicy.Options{Method: cmd.method(), Discount: cmd.Discount, Horizon: *cmp.Or(cmd.Horizon, new(0)), Confidence: cmd.Confidence}
 	if cmd.RewardRange != nil {
@@ -184,7 +184,7 @@ func (cmd *estimateCommand) withModel(c *console, log *mdp.Log, options offpolic
 	if err != nil {
 		return found, err
 	}
-	r.minimize = m.Minimize()
+	r.minimize = r.minimize || m.Minimize()
 	var loggers, targets []*mdp.Policy
 	if cmd.LoggedBy == "" {
 		c.note("without --logged-by the model gives only its names, actions and discount; with it the intervals are usually far narrower")

@@ -66,9 +66,6 @@ func (cmd *sampleCommand) Run(c *console) error {
 	if cmd.Episodes < len(policies) {
 		c.note(fmt.Sprintf("there are fewer episodes than policies, so only the first %d of %d ran", cmd.Episodes, len(policies)))
 	}
-	if m.Minimize() {
-		c.note("the log's reward column holds costs; to estimate from the table without the model, give --minimize")
-	}
 	done, err := cmd.stream(c, m, policies)
 	if err != nil {
 		return adviseHorizon(err)
@@ -93,7 +90,7 @@ func (cmd *sampleCommand) stream(c *console, m *mdp.Model, policies []*mdp.Polic
 	var columns logColumns
 	h, isKept := c.handover(), !strings.EqualFold(cmd.Output, os.DevNull)
 	err = d.fill(func(w io.Writer) error {
-		log, rows := format.NewLogWriter(w), 0
+		log, rows := format.NewLogWriter(w, m.Minimize()), 0
 		done, sampleErr = offpolicy.Sample(c.ctx, m, policies, options, func(row *mdp.LogRow) error {
 			if h != nil {
 				columns.add(row)

@@ -83,6 +83,8 @@ func (r *Reader) matchHeader(cells []string, known map[string]int) headerMiss {
 		if c, ok := known[simplify(cell)]; ok {
 			present[c] = true
 			miss.found++
+		} else if c := slices.IndexFunc(r.columns, func(column Column) bool { return column.standsIn(cell) }); c >= 0 {
+			present[c] = true
 		}
 	}
 	for c, column := range r.columns {
@@ -124,7 +126,17 @@ func (r *Reader) adoptHeader(cells []string, known map[string]int) error {
 			r.Ignored = append(r.Ignored, cell)
 		}
 	}
+	for c, column := range r.columns {
+		if spare := slices.IndexFunc(r.Ignored, column.standsIn); spare >= 0 && !r.Has(c) {
+			at := slices.Index(cells, r.Ignored[spare])
+			r.position[c], r.wanted[at], r.Ignored = at, c, slices.Delete(r.Ignored, spare, spare+1)
+		}
+	}
 	return nil
+}
+
+func (c Column) standsIn(heading string) bool {
+	return c.StandIn != "" && simplify(heading) == c.StandIn
 }
 
 // simplify keeps a heading's letters, digits and primes, in lower case.

@@ -48,8 +48,10 @@ const (
 // A Column describes a wanted column. Readers refer to it by its position in
 // the list given to NewReader.
 type Column struct {
-	Name     string
-	Aliases  []string
+	Name    string
+	Aliases []string
+	// StandIn is a heading that serves only if the table has none of those.
+	StandIn  string
 	Required bool
 	Kind     Kind
 }
@@ -154,6 +156,11 @@ func (r *Reader) Offset() int64 { return r.scanner.offset() }
 
 // Has reports whether the table has a column.
 func (r *Reader) Has(column int) bool { return r.position[column] >= 0 }
+
+// StoodIn reports whether a column is read under its StandIn heading.
+func (r *Reader) StoodIn(column int) bool {
+	return r.Has(column) && r.columns[column].standsIn(r.header[r.position[column]])
+}
 
 // Text returns a cell, or "" if the table lacks the column. The result shares
 // memory with its part of the file: clone it to keep it.

@@ -41,18 +41,18 @@ class Sample(ModelResult):
             columns[name] = (np.append(labels, np.array([None])) if (columns[name] < 0).any() else labels)[
                 columns[name]
             ]
-        return columns
+        return dict(zip(self._headings(), columns.values(), strict=True))
 
     @cached_property
     def log(self) -> Any:
         """The log, as a pandas DataFrame."""
         return data_frame(self.columns)
 
-    def _holds_costs(self) -> bool:
-        return bool(self._array("minimize"))
+    def _headings(self) -> list[str]:
+        return ["cost" if name == "reward" and self._array("minimize") else name for name in _LOG_COLUMNS]
 
     def _log_source(self, with_discount: bool) -> Source:
-        members: dict[str, Member] = {"headings": texts(_LOG_COLUMNS)}
+        members: dict[str, Member] = {"headings": texts(self._headings())}
         for index, name in enumerate(_LOG_COLUMNS):
             members[str(index)] = self._column(name)
             if name in _LABELS:

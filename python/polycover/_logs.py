@@ -97,7 +97,5 @@ def estimate(
         threads: Use at most this many threads (default: all cores).
     """
     arguments = dict(locals())
-    if isinstance(log, Sample) and log._holds_costs():
-        arguments["minimize"] = True
     earlier = None if model is None else log  # With no model a start means nothing, and the log holds its discount.
     return answer(Estimate, prepare_after("sample", earlier, "estimate", ["log", "policies"], arguments))

@@ -260,8 +260,9 @@ def test_docs(page):
 def test_a_sampled_log_of_costs_ranks_the_cheaper_policy_first():
     P, costs = np.ones((2, 1, 1)), np.array([[1.0, 5.0]])
     log = polycover.sample((P, costs, 0.5), "uniform", episodes=500, horizon=1, start=0, minimize=True)
-    polycover.estimate(log, {"dear": np.array([1]), "cheap": np.array([0])}, horizon=1, report="page.html")
-    assert "Policy cheap has an estimated cost" in pathlib.Path("page.html").read_text(encoding="utf-8")
+    for given in (log, log.log):
+        polycover.estimate(given, {"dear": np.array([1]), "cheap": np.array([0])}, horizon=1, report="page.html")
+        assert "Policy cheap has an estimated cost" in pathlib.Path("page.html").read_text(encoding="utf-8")
 
 
 def test_bandit_policies_as_rows_of_probabilities():
