@@ -61,9 +61,17 @@ func (s *search) newLadder() *ladder {
 	return &ladder{search: s, basis: cells.NewBasis(s.System, s.scale, 1)}
 }
 
+// centresOnly is the plan for cells whose scores are settled.
+var centresOnly = cells.Plan{Centring: 600, Frozen: 150}
+
+// hasRoom reports whether so many searches of k cells leave half the memory free.
+func (l *ladder) hasRoom(searches, k int) bool {
+	return cells.Memory(l.System, searches, k) <= cells.MaxMemory/2
+}
+
 func (l *ladder) firstRung(ctx context.Context, deadline time.Time) {
 	l.top = l.basis.NewSearch([][]float64{l.scale}, l.random(1, 0))
-	l.finish(ctx, []*cells.Search{l.top}, l.stretched(cells.Plan{Centring: 600, Frozen: 150}), deadline)
+	l.finish(ctx, []*cells.Search{l.top}, l.stretched(centresOnly), deadline)
 }
 
 // nextRung prefers a product of the parts' cells. A small model can afford the usual race as well.
@@ -135,7 +143,7 @@ func (l *ladder) effortFor(k int) effort {
 	if landmark := k <= 4 || k&(k-1) == 0; landmark && k <= 16 {
 		e.tries = min(max(3*e.tries, 2), 12)
 	}
-	for e.tries > 0 && (e.tries%2 == 1 || cells.Memory(l.System, e.tries+1, k) > cells.MaxMemory/2) {
+	for e.tries > 0 && (e.tries%2 == 1 || !l.hasRoom(e.tries+1, k)) {
 		e.tries--
 	}
 	if e.finalists = min(e.tries/2, 2); e.tries < 2 {
@@ -161,7 +169,7 @@ func (l *ladder) rung(ctx context.Context, below *cells.Search, again int) *cell
 	e := l.effortFor(below.Len() + 1)
 	tries := make([]*cells.Search, e.tries)
 	parallel.For(0, len(tries), func(_, try int) { tries[try] = l.begin(below, again*len(tries)+try, len(tries) == 1) })
-	waiting, heatsEnd := tries, l.share(2)
+	waiting := tries
 	if l.Sigma > 0 && len(tries) > 2 { // An early try may settle the question. Its copy leaves the race as it would be.
 		l.improve(ctx, tries[:2], e.heat, l.share(len(tries)))
 		if first := slices.MinFunc(tries[:2], byEstimate); first.Estimate() < l.Sigma {
@@ -169,9 +177,9 @@ func (l *ladder) rung(ctx context.Context, below *cells.Search, again int) *cell
 				return first
 			}
 		}
-		waiting, heatsEnd = tries[2:], l.share(2)
+		waiting = tries[2:]
 	}
-	l.improve(ctx, waiting, e.heat, heatsEnd)
+	l.improve(ctx, waiting, e.heat, l.share(2))
 	slices.SortStableFunc(tries, byEstimate)
 	return l.finish(ctx, slices.Clone(tries[:e.finalists]), e.final, l.deadline)
 }

@@ -14,10 +14,10 @@ func (l *ladder) leap(ctx context.Context, most int) {
 	if l.product(ctx, most) != nil {
 		return
 	}
-	if cells.Memory(l.System, 2, most) > cells.MaxMemory/2 {
-		band(l.top, most)
-	} else {
+	if l.hasRoom(2, most) {
 		l.top = l.raceTo(ctx, most)
+	} else {
+		band(l.top, most)
 	}
 	plan := l.stretched(cells.Plan{Roaming: 800, Centring: 150, Frozen: 100, Stride: 0.05})
 	for took := time.Duration(0); plan.Stride > 0.015 && time.Until(l.deadline) >= took/2 && ctx.Err() == nil; plan.Stride *= 0.7 {

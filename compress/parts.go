@@ -120,9 +120,6 @@ func (p *part) gain(count int) float64 {
 	return p.mass * (p.best[0].Estimate() - p.best[1].Estimate()) * math.Pow(float64(count), -0.75)
 }
 
-// productPlan leaves the scores where the parts' own searches put them.
-var productPlan = cells.Plan{Centring: 600, Frozen: 150}
-
 // factors splits k into threes and twos, if it can and the parts have room for them.
 func (l *ladder) factors(k int) (factors []int) {
 	for _, prime := range []int{3, 2} {
@@ -139,7 +136,7 @@ func (l *ladder) factors(k int) (factors []int) {
 // product proves a cover whose k cells are a product of the parts' cells, or returns nil if there is none.
 func (l *ladder) product(ctx context.Context, k int) *cells.Search {
 	factors := l.factors(k)
-	if factors == nil {
+	if factors == nil || !l.hasRoom(3, k) { // The rung below and the parts' searches stay in memory.
 		return nil
 	}
 	cutBy := l.share(2)
@@ -171,7 +168,7 @@ func (l *ladder) product(ctx context.Context, k int) *cells.Search {
 		l.hurried, l.work, p.own.work = l.hurried || p.own.hurried, l.work+p.own.work, 0
 	}
 	worst := l.worstOfParts(ctx, counts)
-	product := l.finish(ctx, []*cells.Search{l.basis.Product(cuts, l.random(k, -1))}, l.stretched(productPlan), l.deadline)
+	product := l.finish(ctx, []*cells.Search{l.basis.Product(cuts, l.random(k, -1))}, l.stretched(centresOnly), l.deadline)
 	l.best.suspects = slices.Insert(l.best.suspects, 0, worst)
 	return product
 }

@@ -148,14 +148,15 @@ func (b *Block) fillWhole(wholes []int32, i int, anyText bool) int {
 }
 
 func (b *Block) fillFlags(flags []bool, i int) int {
+	previous, value, err := "", false, error(nil)
 	for row := range flags {
-		if cell := b.cell(i + row*b.stride); cell == "0" {
-			flags[row] = false
-		} else if value, err := ParseBool(cell); err == nil {
-			flags[row] = value
-		} else {
-			return row
+		if cell := b.cell(i + row*b.stride); cell != previous {
+			if value, err = ParseBool(cell); err != nil {
+				return row
+			}
+			previous = cell
 		}
+		flags[row] = value
 	}
 	return len(flags)
 }

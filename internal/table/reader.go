@@ -193,9 +193,6 @@ func (r *Reader) Bool(column int) bool {
 
 // ParseBool reads the usual spellings of true and false. Empty text is false.
 func ParseBool(text string) (bool, error) {
-	if text == "False" { // as Python writes it, without a copy
-		return false, nil
-	}
 	switch strings.ToLower(text) {
 	case "", "0", "false", "f", "no", "n", "0.0", "0,0":
 		return false, nil
